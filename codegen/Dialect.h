@@ -1,0 +1,28 @@
+// How scalars and operations are spelled in the C-family languages that we print.
+#pragma once
+
+#include "ir/Op.h"
+
+namespace costream {
+
+enum class Dialect : uint8_t { Cpp, OpenCL };
+
+std::string_view typeName(Dialect dialect, Scalar type);
+
+/// An expression of exactly `value`'s type and bits, usable as an operand as it stands.
+std::string printLiteral(Dialect dialect, Value value);
+
+/// Computes what `apply` computes, given that an integer divisor is not zero. `operandType` is the
+/// type of the last operand. The operands and the result are usable as operands as they stand, and
+/// each operand appears once.
+std::string printOp(Dialect dialect, Op op, Scalar type, Scalar operandType,
+                    std::span<const std::string> operands);
+
+/// `expression` without the parentheses around the whole of it, if it has any.
+std::string_view withoutParentheses(std::string_view expression);
+
+/// `name` reduced to ASCII letters, digits and underscores, starting with a letter. With a suffix
+/// of an underscore and a number it collides with no keyword or built-in.
+std::string identifierFrom(std::string_view name);
+
+} // namespace costream

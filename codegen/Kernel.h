@@ -1,0 +1,39 @@
+// One OpenCL kernel, as text and as the facts that launch it.
+#pragma once
+
+#include "ir/Value.h"
+
+#include <span>
+
+namespace costream {
+
+/// The read-only data of all kernels, which the runtime uploads once.
+class TablePool {
+public:
+  /// The byte offset of `table`, a multiple of 16. Equal tables are stored once.
+  int64_t add(std::span<const std::byte> table);
+  const Bytes &contents() const { return contents_; }
+
+private:
+  Bytes contents_;
+};
+
+/// See `runtime::Kernel` for the arguments and the launch.
+struct Kernel {
+  /// How tile k meets one edge: it touches the `reach` bytes from k * advance.
+  struct Port {
+    int64_t advance = 0;
+    int64_t reach = 0;
+  };
+
+  std::string name; ///< A valid identifier made of its operators' names; not yet unique.
+  /// The comment above it, without comment marks.
+  std::string description;
+  /// The parameter list and the body. Regions whose code is equal share one kernel.
+  std::string code;
+  int groupSize = 0;
+  int64_t itemsPerTile = 0;
+  std::vector<Port> ports; ///< The region's inputs, then its outputs.
+};
+
+} // namespace costream

@@ -1,0 +1,12 @@
+// Prints a fused region as an OpenCL kernel.
+#pragma once
+
+#include "codegen/Kernel.h"
+#include "partition/Region.h"
+
+namespace costream {
+
+/// Needs a `Tiled` region. Its code never faults, whatever its input holds.
+Kernel printTiledKernel(const StreamGraph &graph, const Region &region, TablePool &tables);
+
+} // namespace costream

@@ -1,0 +1,30 @@
+// The units that a program is cut into.
+#pragma once
+
+#include "ir/StreamGraph.h"
+
+namespace costream {
+
+struct Tiling;
+
+/// Nodes that run together, as one task of the pipeline. No path leaves a region and comes back.
+struct Region {
+  enum class Kind : uint8_t {
+    Host,   ///< Native code or a port, on a CPU thread.
+    Tiled,  ///< A kernel whose work-groups each compute one tile on the chip.
+    Looped, ///< A kernel of one operator that keeps its loops: a work-item for each firing.
+  };
+
+  Kind kind = Kind::Host;
+  std::vector<NodeId> nodes; ///< Ascending.
+  /// The edges that cross its boundary.
+  std::vector<EdgeId> inputs;
+  std::vector<EdgeId> outputs;
+  /// The shape of a `Tiled` kernel.
+  std::shared_ptr<const Tiling> tiling;
+};
+
+/// Finds the boundary of `nodes`, which are ascending.
+Region makeRegion(const StreamGraph &graph, Region::Kind kind, std::vector<NodeId> nodes);
+
+} // namespace costream
