@@ -1,0 +1,42 @@
+// Visits and rebuilds code. No walk enters the body of a called function.
+#pragma once
+
+#include "ir/Code.h"
+
+#include <llvm/ADT/STLFunctionalExtras.h>
+
+#include <unordered_map>
+
+namespace costream {
+
+using StmtVisitor = llvm::function_ref<void(const Stmt &)>;
+using ExprVisitor = llvm::function_ref<void(const ExprRef &)>;
+using ExprRewriter = llvm::function_ref<ExprRef(const ExprRef &)>;
+
+/// The blocks directly inside `stmt`.
+void forEachBlock(const Stmt &stmt, llvm::function_ref<void(const Block &)> visit);
+/// The whole expressions that `stmt` itself holds, its target included.
+void forEachOperand(const Stmt &stmt, ExprVisitor visit);
+
+/// Every statement at any depth, each before those inside it.
+void forEachStmt(const Block &block, StmtVisitor visit);
+/// Every expression at any depth, each after its operands.
+void forEachExpr(const ExprRef &expr, ExprVisitor visit);
+void forEachExpr(const Block &block, ExprVisitor visit);
+
+/// The place that an `Assign`, a `Call` or a `Random` stores to, or null.
+ExprRef targetOf(const Stmt &stmt);
+/// The variable that `place` is part of, or null if it is reached through a pointer.
+VariableRef rootOf(const Expr &place);
+
+/// Rebuilds from the leaves up. `replace` sees each expression with its operands already replaced,
+/// and returns it or another of the same type; a place that is used as one must stay a place.
+/// Operations whose operands have become literals are folded, and unchanged nodes stay shared.
+ExprRef rewrite(const ExprRef &expr, ExprRewriter replace);
+Block rewrite(const Block &block, ExprRewriter replace);
+
+/// Puts variables in the place of others of the same type, in declarations too.
+using Substitution = std::unordered_map<const Variable *, VariableRef>;
+Block substitute(const Block &block, const Substitution &substitution);
+
+} // namespace costream
