@@ -40,6 +40,17 @@ int arityOf(Op op);
 /// C's symbol for `op` ("<<"), or else the name of its `double` function ("fmin").
 std::string_view spellingOf(Op op);
 
+/// Maps the `Value::bits` of up to three operands to those of the result.
+using Computation = uint64_t (*)(uint64_t, uint64_t, uint64_t);
+
+/// `operandType` is the type of the last operand. Null if `op` is not defined for it.
+Computation computationOf(Op op, Scalar type, Scalar operandType);
+
+/// True for an integer division or remainder, whose `Computation` needs a divisor other than zero.
+constexpr bool canFault(Op op, Scalar type) {
+  return (op == Op::Divide || op == Op::Remainder) && !isFloat(type);
+}
+
 /// The result of type `type`, or nothing for an integer division by zero.
 std::optional<Value> apply(Op op, Scalar type, std::span<const Value> operands);
 
