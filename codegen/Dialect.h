@@ -14,9 +14,12 @@ std::string printLiteral(Dialect dialect, Value value);
 
 /// Computes what `apply` computes, given that an integer divisor is not zero. `operandType` is the
 /// type of the last operand. The operands and the result are usable as operands as they stand, and
-/// each operand appears once.
+/// each operand appears once. It may call helpers, which `printPrelude` defines.
 std::string printOp(Dialect dialect, Op op, Scalar type, Scalar operandType,
                     std::span<const std::string> operands);
+
+/// C's own operator for `op`, for operands that are known not to make it overflow.
+std::string printPlainOp(Op op, std::span<const std::string> operands);
 
 /// `expression` without the parentheses around the whole of it, if it has any.
 std::string_view withoutParentheses(std::string_view expression);
@@ -24,5 +27,11 @@ std::string_view withoutParentheses(std::string_view expression);
 /// `name` reduced to ASCII letters, digits and underscores, starting with a letter. With a suffix
 /// of an underscore and a number it collides with no keyword or built-in.
 std::string identifierFrom(std::string_view name);
+
+/// `text` made safe to follow `//`: one line of printable ASCII that cannot join the next line.
+std::string commentFrom(std::string_view text);
+
+/// A C string literal that holds the bytes of `text`.
+std::string printString(std::string_view text);
 
 } // namespace costream

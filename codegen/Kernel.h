@@ -4,6 +4,7 @@
 #include "ir/Value.h"
 
 #include <span>
+#include <unordered_map>
 
 namespace costream {
 
@@ -16,6 +17,7 @@ public:
 
 private:
   Bytes contents_;
+  std::unordered_multimap<size_t, int64_t> offsetsByHash_;
 };
 
 /// See `runtime::Kernel` for the arguments and the launch.
@@ -35,5 +37,9 @@ struct Kernel {
   int64_t itemsPerTile = 0;
   std::vector<Port> ports; ///< The region's inputs, then its outputs.
 };
+
+/// The parameter list of a kernel, in parentheses: `tables`, `fault` and `tiles`, then the bytes
+/// `in0` and their offset `in0_at` for each input, and `out0` and `out0_at` for each output.
+std::string printKernelParameters(size_t inputs, size_t outputs);
 
 } // namespace costream

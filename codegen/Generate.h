@@ -1,0 +1,39 @@
+// Prints a scheduled program as the source files of an executable.
+#pragma once
+
+#include "schedule/Schedule.h"
+
+namespace costream {
+
+class Diagnostics;
+
+struct GeneratedFile {
+  std::string name;
+  std::string contents;
+};
+
+/// The one file to compile. It embeds the others with `.incbin`, so their folder must be the
+/// compiler's working directory or on the assembler's path (`-Wa,-I`).
+constexpr std::string_view hostSourceName = "program.cpp";
+
+/// What the C++ compiler must be given for the host program to compute what the interpreter does.
+constexpr std::string_view hostCompilerFlags[] = {
+    "-std=c++20", "-O2", "-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing", "-fno-math-errno"};
+
+/// Gives program.cpp, kernels.cl and tables.bin. `diags` is only asked for source positions.
+std::vector<GeneratedFile> generate(const StreamGraph &graph, const Rates &rates,
+                                    const Partition &partition, const Schedule &schedule,
+                                    const Settings &settings, const Diagnostics &diags);
+
+/// What a generated program is built with.
+struct BuildInputs {
+  std::string executable;       ///< Its name, with no folder.
+  std::string includeDirectory; ///< The folder that holds runtime/Plan.h.
+  /// The `--link` files, the runtime library and what that needs: absolute paths or linker flags.
+  std::vector<std::string> link;
+};
+
+/// A CMakeLists.txt that builds the files of `generate`.
+GeneratedFile generateCMakeLists(const BuildInputs &inputs);
+
+} // namespace costream

@@ -1,0 +1,20 @@
+// The small functions that give generated code the arithmetic of ir/Op.h where C's is undefined.
+#pragma once
+
+#include "codegen/Dialect.h"
+
+namespace costream {
+
+/// The helper for `op` on integers of `type`, such as "add_i32".
+std::string helperName(Op op, Scalar type);
+
+/// The helper that converts a float to an integer of 32 or 64 bits, such as "f32_to_i32".
+std::string saturationName(Scalar from, Scalar to);
+
+/// Whether `code` names `double` or has a literal of that type, outside its `//` comments.
+bool usesDoubles(std::string_view code);
+
+/// What must come before `code`: the pragmas, and the helpers that it calls.
+std::string printPrelude(Dialect dialect, std::string_view code);
+
+} // namespace costream

@@ -1,0 +1,25 @@
+#include "schedule/Schedule.h"
+
+#include <algorithm>
+
+namespace costream {
+
+Schedule schedule(const StreamGraph &graph, const Partition &partition) {
+  Schedule result{.stages = std::vector<int>(partition.regions.size()),
+                  .slots = std::vector<int>(graph.edges.size())};
+  auto isHost = [&](size_t region) { return partition.regions[region].kind == Region::Kind::Host; };
+  for (size_t region = 0; region < partition.regions.size(); ++region) {
+    const std::vector<EdgeId> &inputs = partition.regions[region].inputs;
+    int &stage = result.stages[region];
+    for (const EdgeId edge : inputs) {
+      const int producer = partition.regionOf[graph.edges[edge].from];
+      stage =
+          std::max(stage, result.stages[producer] + (isHost(producer) == isHost(region) ? 1 : 2));
+    }
+    for (const EdgeId edge : inputs)
+      result.slots[edge] = stage - result.stages[partition.regionOf[graph.edges[edge].from]] + 1;
+  }
+  return result;
+}
+
+} // namespace costream
