@@ -7,21 +7,89 @@
 
 namespace costream::runtime {
 
+/// A run of the tables below, which keeps them free of pointers and quick to compile.
+struct Range {
+  int32_t first = 0;
+  int32_t count = 0;
+};
+
 /// A view of a static array.
-template <typename T> struct List {
+template <typename T>
+struct List {
   const T *items = nullptr;
   size_t count = 0;
+
+  constexpr List() = default;
+  constexpr List(const T *items, size_t count) : items(items), count(count) {}
+  template <size_t N>
+  constexpr List(const T (&array)[N]) : items(array), count(N) {}
 
   const T *begin() const { return items; }
   const T *end() const { return items + count; }
   size_t size() const { return count; }
   const T &operator[](size_t index) const { return items[index]; }
+  List operator[](Range range) const { return {items + range.first, size_t(range.count)}; }
 };
 
-/// A run of the tables below, which keeps them free of pointers and quick to compile.
-struct Range {
-  int32_t first = 0;
-  int32_t count = 0;
+enum class Scalar : uint8_t { I8, U8, I16, U16, I32, U32, I64, U64, F32, F64 };
+
+/// `count` neighbouring scalars of one type.
+struct Field {
+  Scalar type;
+  int64_t offset = 0;
+  int64_t count = 1;
+};
+
+/// A token or a variable as C lays it out. The fields are in declaration order.
+struct Layout {
+  int64_t size = 0;
+  List<Field> fields;
+};
+
+/// A port of `Main`, a `FileReader` or a `FileWriter`.
+struct Port {
+  const char *name;
+  bool isInput;
+  Layout token;
+  /// Both are empty for a port of `Main`. The format is "bin", "txt" or "xml".
+  const char *file = "";
+  const char *format = "";
+};
+
+/// A variable that `--set` may overwrite before any `init` runs.
+struct Extern {
+  const char *name;
+  void *address;
+  Layout layout;
+};
+
+/// Firing f of `from` writes the `push` tokens from f * push; firing f of `to` sees the `peek`
+/// tokens from f * pop.
+struct Edge {
+  int32_t from;
+  int32_t to;
+  int64_t tokenSize;
+  int64_t push;
+  int64_t pop;
+  int64_t peek;
+  /// The stages that it spans: the stage of its reader, less that of its writer, plus one. The
+  /// runtime shares them between the two sides of a transfer.
+  int32_t slots = 1;
+};
+
+struct Node {
+  enum class Kind : uint8_t { Operator, Input, Output, Duplicate, Split, Join };
+
+  Kind kind;
+  int64_t repetitions;
+  int64_t startup;
+  Range inputs;  ///< Edge numbers, in `Plan::indices`.
+  Range outputs; ///< Likewise.
+  /// For a port, its number in `Plan::ports`. For an operator, its code in `Plan::operators`, or
+  /// -1 if the host runs none of it. The host runs the `init` even of an operator in a kernel.
+  int32_t index = -1;
+  /// What its `RandomStream` knows it by: its number in the graph as the frontend built it.
+  int32_t instance = 0;
 };
 
 /// Tile k of a kernel touches the `reach` bytes of a stream that start at byte k * advance.
@@ -41,12 +109,87 @@ struct KernelPort {
 ///
 /// A batch launches every tile that holds a new token. The last of them may read past the tokens
 /// that exist and write garbage past those that are due; the next batch computes it again. A
-/// kernel that can fault has one firing for a tile, so it never sees garbage.
+/// kernel that can fault is one operator with one firing for a tile, so it never sees garbage,
+/// except after a fault upstream. A work-item that reaches site s of its kernel's `faults` calls
+/// `atomic_min(fault + s, tile)`, with the tile's number within the launch, and does nothing more.
 struct Kernel {
-  const char *name;
+  const char *name; ///< Of its function in the source, which several kernels may share.
   int32_t groupSize;
   int64_t itemsPerTile;
-  Range ports;
+  Range ports;  ///< In `Plan::kernelPorts`.
+  Range faults; ///< In `Plan::faultSites`.
 };
+
+/// One region of the graph. Tasks are in topological order, and hold every node once.
+struct Task {
+  enum class Kind : uint8_t {
+    Port,     ///< One `Input` or `Output` node.
+    Host,     ///< Operators and routers, each of which does all of a batch in turn.
+    Lockstep, ///< Like `Host`, but one steady iteration at a time: they share written globals.
+    Kernel,
+  };
+
+  Kind kind;
+  const char *name;    ///< For traces.
+  Range nodes;         ///< Ascending node numbers, in `Plan::indices`.
+  int32_t kernel = -1; ///< In `Plan::kernels`.
+  double cost = 0;     ///< Roughly, scalar operations in one steady iteration.
+  /// The length of the longest path to it, where a step between two kernels counts 0, between two
+  /// other tasks 1, and between a kernel and another task 2, since the transfer is a stage too.
+  int32_t stage = 0;
+};
+
+/// How to share the host's tasks between `threads` threads. The runtime takes the placement with
+/// the most threads that it may use, and needs none for one thread.
+struct Placement {
+  int32_t threads;
+  /// In `Plan::indices`: a thread for each task. Those of ports and kernels are ignored.
+  Range threadOfTask;
+};
+
+/// A check in the user's program that can fail while it runs.
+struct FaultSite {
+  const char *position; ///< "app.cos:12:7".
+  const char *message;
+};
+
+/// Bytes that exist only after every `init` has run, and that kernels read among their tables.
+struct LateTable {
+  int64_t tableOffset;
+  int64_t size;
+  /// They lie `offset` bytes into the state of `node` or, if that is -1, from `address`.
+  int32_t node = -1;
+  int64_t offset = 0;
+  const void *address = nullptr;
+};
+
+struct HostOperator;
+
+struct Plan {
+  /// In topological order, which is also the order of `init`s and prints.
+  List<Node> nodes;
+  List<Edge> edges;
+  List<int32_t> indices; ///< What the ranges of nodes, tasks and placements refer to.
+  List<Port> ports;
+  List<HostOperator> operators;
+  List<Task> tasks;
+  List<Placement> placements;
+  List<Kernel> kernels;
+  List<KernelPort> kernelPorts;
+  const char *kernelSource = "";
+  List<char> tables; ///< Zero past its end, as far as the late tables reach.
+  List<LateTable> lateTables;
+  List<FaultSite> faultSites;
+  List<Extern> externs;
+  bool needsDoubles = false; ///< Some kernel computes in `double`.
+  bool strictFloats = false;
+  /// For ablation: without them host buffers are pageable, and one batch runs at a time.
+  bool pinning = true;
+  bool overlap = true;
+};
+
+/// The whole of a generated `main`: reads the flags, runs the plan, and reports any failure.
+/// Gives the exit status.
+int runProgram(const Plan &plan, int argc, const char *const *argv);
 
 } // namespace costream::runtime

@@ -1,0 +1,52 @@
+// What a generated CPU operator offers the runtime, and may ask of it. As light as Plan.h.
+#pragma once
+
+#include "runtime/Random.h"
+
+#include <cstddef>
+#include <cstdint>
+
+namespace costream::runtime {
+
+class PrintBuffer;
+
+/// Thrown by `Context::fault`.
+struct Fault {
+  int32_t site;
+};
+
+/// One instance's link to the run.
+struct Context {
+  RandomStream random; ///< `random.next()` is the language's `random()`.
+  PrintBuffer *prints = nullptr;
+  /// An operator that can fault stores here which firing of this call to `fire` it is in, from 0.
+  int64_t firing = 0;
+
+  void printText(const char *text, size_t size);
+  void printString(const char *text); ///< A C string.
+  void printCharacter(char character);
+  void printSigned(int64_t number);
+  void printUnsigned(uint64_t number);
+  void printReal(double number);
+
+  /// `site` is a number in `Plan::faultSites`.
+  [[noreturn]] static void fault(int32_t site) { throw Fault{site}; }
+};
+
+/// The code that the instances of one operator share. It runs on threads with 1 GiB of stack.
+struct HostOperator {
+  const char *name;
+  /// Each instance has this many bytes of state, which start as zero and are aligned to 16.
+  size_t stateSize;
+  /// May be null.
+  void (*init)(void *state, Context &context);
+  /// Does `count` firings. For each edge, in the node's order, it gets the first firing's window;
+  /// later windows follow at the edge's rate. Outputs hold garbage and overlap nothing else. Null
+  /// for an operator that fires in a kernel.
+  void (*fire)(void *state, Context &context, const void *const *inputs, void *const *outputs,
+               int64_t count);
+  /// Whether `fire` can print.
+  bool prints = false;
+};
+
+} // namespace costream::runtime

@@ -1,0 +1,40 @@
+// The flags of a generated program, which `costreamc run --interpret` takes too.
+#pragma once
+
+#include "runtime/Plan.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace costream::runtime {
+
+/// The value of `-i inf`.
+constexpr int64_t Forever = INT64_MAX;
+
+struct Options {
+  enum class Bench : uint8_t { Off, Resident, Host };
+
+  /// If absent: until the input ends, or 1 for a program with no input.
+  std::optional<int64_t> iterations;
+  std::vector<std::string> inputs; ///< Each is `[PORT=]FILE`.
+  std::vector<std::string> outputs;
+  std::string inputFormat;
+  std::string outputFormat;
+  std::string device = "auto";
+  std::optional<int64_t> expansion;
+  std::optional<int> threads;
+  std::vector<std::string> assignments; ///< Each is `NAME=VALUE`.
+  uint64_t seed = 0;
+  std::string trace;
+  Bench bench = Bench::Off;
+  bool quiet = false;
+};
+
+/// `argv[0]` is the program's name. Gives nothing after printing `--help`. Throws `UsageError`.
+std::optional<Options> parseOptions(int argc, const char *const *argv);
+
+/// Carries out every `--set`. Throws `UsageError`.
+void assignExterns(List<Extern> externs, const Options &options);
+
+} // namespace costream::runtime

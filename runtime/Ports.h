@@ -1,0 +1,72 @@
+// Binds ports to files, and moves tokens between files and memory, where they have C's layout.
+// Everything here throws `Error`.
+#pragma once
+
+#include "runtime/Options.h"
+
+#include <cstdio>
+#include <memory>
+
+namespace costream::runtime {
+
+class PortReader {
+public:
+  virtual ~PortReader() = default;
+
+  /// Reads up to `count` tokens. Gives fewer, or none, if the input ends or a pipe falls silent.
+  virtual int64_t readSome(std::byte *tokens, int64_t count) = 0;
+  /// Whether a read has found that no token is left.
+  virtual bool ended() const = 0;
+  /// No fewer than the tokens that are left, if the file's size tells.
+  virtual std::optional<int64_t> remaining() const = 0;
+  /// Throws if the input ended inside a token, or at text that is no number. Such an input reads
+  /// as if it had ended just before, so that the output up to there is not lost.
+  virtual void checkEnd() const = 0;
+
+  /// Reads `count` tokens, or fewer if the input ends.
+  int64_t read(std::byte *tokens, int64_t count, int64_t tokenSize) {
+    int64_t done = 0;
+    while (done < count && !ended())
+      done += readSome(tokens + done * tokenSize, count - done);
+    return done;
+  }
+};
+
+/// A regular file is written as NAME.partial, and keeps that name unless it is committed.
+class PortWriter {
+public:
+  /// Flushes what it holds.
+  virtual ~PortWriter() = default;
+
+  /// Small writes are buffered.
+  virtual void write(const std::byte *tokens, int64_t count) = 0;
+  virtual void flush() = 0;
+  /// Ends the file, and gives it its name.
+  virtual void commit() = 0;
+};
+
+/// The open files of one run.
+class PortFiles {
+public:
+  /// Applies `--in`, `--out` and their formats. Under `--bench` it opens only what `--in` names.
+  PortFiles(List<Port> ports, const Options &options);
+
+  /// By port number; null for a port of the other direction, or one that is not open.
+  PortReader *reader(size_t port) const { return readers_[port].get(); }
+  PortWriter *writer(size_t port) const { return writers_[port].get(); }
+  /// Standard output, or standard error if data goes to standard output.
+  std::FILE *printStream() const { return printStream_; }
+
+  /// Ends a run that met no fault: checks how each input ended, then commits every output.
+  void commit();
+  /// For the message of a failed run: a sentence that names the partial files, or nothing.
+  std::string describePartialFiles() const;
+
+private:
+  std::vector<std::unique_ptr<PortReader>> readers_;
+  std::vector<std::unique_ptr<PortWriter>> writers_;
+  std::vector<std::string> partialFiles_;
+  std::FILE *printStream_ = stdout;
+};
+
+} // namespace costream::runtime
