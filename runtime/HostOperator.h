@@ -21,6 +21,7 @@ struct Context {
   PrintBuffer *prints = nullptr;
   /// An operator that can fault stores here which firing of this call to `fire` it is in, from 0.
   int64_t firing = 0;
+  const void *constants = nullptr; ///< The runtime copies `HostOperator::constants` here.
 
   void printText(const char *text, size_t size);
   void printString(const char *text); ///< A C string.
@@ -47,6 +48,8 @@ struct HostOperator {
                int64_t count);
   /// Whether `fire` can print.
   bool prints = false;
+  /// Lets operators that differ only in their constants share `init` and `fire`.
+  const void *constants = nullptr;
 };
 
 } // namespace costream::runtime
