@@ -1,0 +1,113 @@
+#!/usr/bin/env python3
+"""Prints Markdown tables of what each optimisation gives, by turning off one at a time.
+
+ablation.py DIR --costreamc=build/costreamc   compiles the programs into DIR, and measures them
+ablation.py DIR                               measures the programs that DIR already holds
+"""
+
+import argparse
+import shlex
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from os import cpu_count
+from pathlib import Path
+from typing import Any
+
+from commands import call, measure
+
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+BENCHMARKS = ["fir", "sort", "dct", "fft"]
+KERNEL_STEPS = ["fusion", "staging", "coarsening", "padding"]
+TRANSFER_STEPS = ["pinning", "overlap"]
+#: The ratio between one expansion factor of the table and the next.
+EXPANSION_STEP = 32
+
+
+def program(folder: Path, name: str, disabled: str | None) -> Path:
+    return folder / (f"{name}-no-{disabled}" if disabled else name)
+
+
+def compile_all(costreamc: Path, folder: Path) -> None:
+    def compile_one(name: str, step: str | None) -> None:
+        flags = [f"--disable={step}"] if step else []
+        call(costreamc, EXAMPLES / f"{name}.cos", *flags, "-o", program(folder, name, step))
+
+    variants = [(name, step) for name in BENCHMARKS for step in [None, *KERNEL_STEPS]]
+    variants += [("fir", step) for step in TRANSFER_STEPS]
+    folder.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(cpu_count()) as pool:
+        for job in [pool.submit(compile_one, *variant) for variant in variants]:
+            job.result()
+
+
+def print_row(cells: Sequence[str]) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def print_head(caption: str, columns: Sequence[str]) -> None:
+    print(f"\n{caption}\n")
+    print_row(columns)
+    print("|---" + "|---:" * (len(columns) - 1) + "|")
+
+
+def print_tables(folder: Path, flags: list[str]) -> None:
+    @cache
+    def figures(name: str, step: str | None, mode: str, *more: str) -> dict[str, Any]:
+        return measure(program(folder, name, step), mode, *flags, *more)
+
+    def cell(name: str, step: str | None, mode: str, *more: str) -> str:
+        rate = figures(name, step, mode, *more)["input_tokens_per_second"]
+        full = figures(name, None, mode)["input_tokens_per_second"]
+        return f"{rate / 1e9:.3g}" + (f" ({full / rate:.2f}x)" if step else "")
+
+    def label(step: str | None) -> str:
+        return f"`--disable={step}`" if step else "Everything on"
+
+    print(f"G input tokens/s on {figures('fir', None, 'resident')['device']}.")
+    print("In brackets: how many times faster the program is with that step.")
+
+    print_head("Kernels, `--bench=resident`:", ["", *BENCHMARKS])
+    for step in [None, *KERNEL_STEPS]:
+        print_row([label(step), *(cell(name, step, "resident") for name in BENCHMARKS)])
+
+    print_head("Transfers, `--bench=host`:", ["", "fir"])
+    for step in [None, *TRANSFER_STEPS]:
+        print_row([label(step), cell("fir", step, "host")])
+
+    modes = ["resident", "host"]
+    defaults = [figures("fir", None, mode)["expansion"] for mode in modes]
+    print_head("The expansion factor, on fir:", ["`--expansion`", *modes])
+    expansion = 1
+    while expansion < min(defaults):
+        flag = f"--expansion={expansion}"
+        print_row([f"{expansion:,}", *(cell("fir", None, mode, flag) for mode in modes)])
+        expansion *= EXPANSION_STEP
+    cells = [f"{cell('fir', None, m)} at {e:,}" for m, e in zip(modes, defaults, strict=True)]
+    print_row(["Default", *cells])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("folder", type=Path, metavar="DIR")
+    parser.add_argument("--costreamc", type=Path, help="compile the programs first")
+    parser.add_argument("--compile-only", action="store_true", help="to measure on another machine")
+    parser.add_argument("--run", default="", metavar="FLAGS", help="for every program")
+    options = parser.parse_args()
+    if options.compile_only and not options.costreamc:
+        parser.error("--compile-only needs --costreamc")
+    folder = options.folder.resolve()
+    try:
+        if options.costreamc:
+            compile_all(options.costreamc.resolve(), folder)
+        if not options.compile_only:
+            print_tables(folder, shlex.split(options.run))
+    except (RuntimeError, OSError) as error:
+        sys.exit(f"ablation.py: {error}")
+
+
+if __name__ == "__main__":
+    main()
