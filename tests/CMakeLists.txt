@@ -15,6 +15,8 @@ function(costream_unit_tests folder)
     endforeach()
   endif()
   target_compile_definitions(${folder}_tests PRIVATE COSTREAM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  # Optimising GoogleTest's macros takes longer than running them.
+  target_compile_options(${folder}_tests PRIVATE -O0)
   add_test(NAME unit/${folder} COMMAND ${folder}_tests --gtest_brief=1)
 endfunction()
 
@@ -22,4 +24,46 @@ file(GLOB unit_lists CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(list IN LISTS unit_lists)
   cmake_path(GET list PARENT_PATH folder)
   add_subdirectory(${folder})
+endforeach()
+
+# The system's Python is the one that sees the system's NumPy and SciPy.
+find_program(COSTREAM_PYTHON python3 HINTS /usr/bin REQUIRED DOC "Python with NumPy and SciPy")
+
+# Adds a test that runs harness/<script>.py on the compiler, with the remaining arguments.
+function(harness_test name script)
+  add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+           COMMAND ${COSTREAM_PYTHON} tests/harness/${script}.py ${PROJECT_BINARY_DIR}/costreamc
+                   ${ARGN})
+  set(environment PYTHONPATH=${PROJECT_SOURCE_DIR}/bench XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}")
+endfunction()
+
+# The slowest tests come first, so that a parallel run does not end on one of them.
+file(STRINGS ../bench/targets.tsv benchmarks REGEX "^[a-z]+\t[0-9]")
+list(TRANSFORM benchmarks REPLACE "\t.*" "")
+foreach(name IN LISTS benchmarks)
+  harness_test(benchmarks/${name} benchmarks ${name})
+endforeach()
+
+foreach(step fusion staging coarsening padding)
+  harness_test(disable/${step} benchmarks --disable=${step} fir dct)
+endforeach()
+foreach(step pinning overlap)
+  harness_test(disable/${step} benchmarks --disable=${step} --no-oclgrind fir agc)
+endforeach()
+
+foreach(seed RANGE 0 15 5)
+  harness_test(random/${seed} differential --seed=${seed} --count=5)
+endforeach()
+
+file(GLOB_RECURSE programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} programs/*.cos)
+foreach(program IN LISTS programs)
+  string(REGEX REPLACE "\\.cos$" "" name ${program})
+  harness_test(${name} programs tests/${program})
+endforeach()
+
+file(GLOB lessons CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ../examples/learn/*.cos)
+file(GLOB pages CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ../README.md ../docs/*.md README.md)
+foreach(file IN LISTS lessons pages)
+  harness_test(${file} programs ${file})
 endforeach()
