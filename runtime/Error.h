@@ -3,6 +3,7 @@
 
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 
 namespace costream::runtime {
 
@@ -17,5 +18,19 @@ struct Error : std::runtime_error {
 struct UsageError : Error {
   explicit UsageError(const std::string &message) : Error(message, 2) {}
 };
+
+/// Joins strings and integers. Generated programs do not link fmt.
+template <typename... Parts>
+std::string concat(const Parts &...parts) {
+  std::string text;
+  auto append = [&](const auto &part) {
+    if constexpr (std::is_integral_v<std::decay_t<decltype(part)>>)
+      text += std::to_string(part);
+    else
+      text += part;
+  };
+  (append(parts), ...);
+  return text;
+}
 
 } // namespace costream::runtime

@@ -1,0 +1,136 @@
+#include "runtime/Options.h"
+
+#include "runtime/Error.h"
+#include "runtime/Tokens.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+namespace costream::runtime {
+namespace {
+
+constexpr int MaxThreads = 1024;
+
+/// CLI11 would read 010 as octal, and take a number that is out of range for the nearest one.
+int64_t parseCount(const char *flag, const std::string &text, int64_t least,
+                   int64_t most = INT64_MAX) {
+  int64_t count = 0;
+  if (!parseNumber(text, Scalar::I64, reinterpret_cast<std::byte *>(&count)) || count < least ||
+      count > most)
+    throw UsageError(concat(flag, " needs a whole number from ", least,
+                            most == INT64_MAX ? " up" : concat(" to ", most), ", not '", text,
+                            "'"));
+  return count;
+}
+
+void addFlags(CLI::App &app, Options &options) {
+  auto add = [&](const char *names, const char *value, const char *help,
+                 const std::function<void(const std::string &)> &take) {
+    return app.add_option_function<std::string>(names, take, help)
+        ->option_text(value)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  };
+  auto addRepeated = [&](const char *names, const char *value, const char *help,
+                         std::vector<std::string> &values) {
+    app.add_option(names, values, help)->option_text(value)->allow_extra_args(false);
+  };
+  const CLI::IsMember isFormat({"bin", "txt", "csv", "xml"});
+
+  add("-i,--iterations", "N|inf", "Steady iterations (default: until the input ends, or 1)",
+      [&](const std::string &text) {
+        options.iterations = text == "inf" ? Forever : parseCount("--iterations", text, 0);
+      });
+  addRepeated("--in", "[PORT=]FILE", "Where an input comes from; - is standard input",
+              options.inputs);
+  addRepeated("--out", "[PORT=]FILE", "Where an output goes; - is standard output",
+              options.outputs);
+  add("--in-format", "FORMAT", "bin, txt, csv or xml (default: by the extension)",
+      [&](const std::string &text) { options.inputFormat = text; })
+      ->check(isFormat);
+  add("--out-format", "FORMAT", "Likewise, for outputs", [&](const std::string &text) {
+    options.outputFormat = text;
+  })->check(isFormat);
+  add("--device", "DEVICE", "auto, gpu, cpu, or a number from `costreamc devices`",
+      [&](const std::string &text) {
+        if (text.find(',') != std::string::npos)
+          throw UsageError("a program runs on one device; give --device just one");
+        if (text != "auto" && text != "gpu" && text != "cpu" &&
+            (text.empty() || text.find_first_not_of("0123456789") != std::string::npos))
+          throw UsageError(concat("--device needs auto, gpu, cpu or a number, not '", text, "'"));
+        options.device = text;
+      });
+  add("--expansion", "E", "Steady iterations in a batch (default: chosen for the device)",
+      [&](const std::string &text) { options.expansion = parseCount("--expansion", text, 1); });
+  add("--threads", "N", "Threads for the operators on the host (default: one for each core)",
+      [&](const std::string &text) {
+        options.threads = static_cast<int>(parseCount("--threads", text, 1, MaxThreads));
+      });
+  addRepeated("--set", "NAME=VALUE", "A value for an extern variable", options.assignments);
+  add("--seed", "N", "The seed of random() (default: 0)",
+      [&](const std::string &text) { options.seed = parseCount("--seed", text, 0); });
+  add("--trace", "FILE", "Write a timeline for Perfetto",
+      [&](const std::string &text) { options.trace = text; });
+  add("--bench", "resident|host", "Measure the speed, with ports in device or host memory",
+      [&](const std::string &text) {
+        options.bench = text == "host" ? Options::Bench::Host : Options::Bench::Resident;
+      })
+      ->check(CLI::IsMember({"resident", "host"}));
+  app.add_flag("--quiet", options.quiet, "Do not name the device");
+}
+
+void assign(const Extern &variable, const std::string &text) {
+  const std::vector<std::string> values = CLI::detail::split(text, ',');
+  const int64_t count = scalarCount(variable.layout);
+  if (std::ssize(values) != count)
+    throw UsageError(concat("--set ", variable.name, " needs ", count,
+                            count == 1 ? " number" : " numbers with commas between", ", not '",
+                            text, "'"));
+  auto value = values.begin();
+  forEachScalar(variable.layout, [&](Scalar type, int64_t offset) {
+    if (!parseNumber(CLI::detail::trim_copy(*value), type,
+                     static_cast<std::byte *>(variable.address) + offset))
+      throw UsageError(concat("--set ", variable.name, " needs a number of type ", nameOf(type),
+                              ", not '", *value, "'"));
+    ++value;
+  });
+}
+
+} // namespace
+
+std::optional<Options> parseOptions(int argc, const char *const *argv) {
+  Options options;
+  CLI::App app("A stream program, compiled by costreamc.");
+  addFlags(app, options);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForHelp &) {
+    std::fputs(app.help().c_str(), stdout);
+    return std::nullopt;
+  } catch (const CLI::ParseError &error) {
+    throw UsageError(concat(error.what(), "; see --help"));
+  }
+  if (options.bench != Options::Bench::Off && (!options.outputs.empty() || options.iterations))
+    throw UsageError("--bench chooses its own length and writes no file; remove -i and --out");
+  return options;
+}
+
+void assignExterns(List<Extern> externs, const Options &options) {
+  for (const std::string &assignment : options.assignments) {
+    const size_t equals = assignment.find('=');
+    if (equals == std::string::npos)
+      throw UsageError(concat("--set needs NAME=VALUE, not '", assignment, "'"));
+    const std::string name = assignment.substr(0, equals);
+    const Extern *variable = std::find_if(externs.begin(), externs.end(),
+                                          [&](const Extern &other) { return name == other.name; });
+    if (variable == externs.end()) {
+      const std::string names = CLI::detail::join(
+          externs, [](const Extern &other) { return other.name; }, ", ");
+      throw UsageError(concat("this program uses no extern variable '", name, "'",
+                              names.empty() ? "" : "; it has ", names));
+    }
+    assign(*variable, assignment.substr(equals + 1));
+  }
+}
+
+} // namespace costream::runtime

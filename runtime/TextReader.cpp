@@ -1,0 +1,282 @@
+// Reads numbers as text, a character at a time, so that no line need fit in memory. Where a file
+// could mean two things, as with a decimal comma or a spare column, it is refused.
+#include "runtime/Error.h"
+#include "runtime/Formats.h"
+#include "runtime/Tokens.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include <strings.h>
+
+namespace costream::runtime {
+namespace {
+
+constexpr size_t ChunkSize = 1 << 16;
+constexpr size_t MaxWordSize = 1200; ///< More than the exact expansion of any `double`.
+constexpr std::string_view ByteOrderMark = "\xEF\xBB\xBF";
+
+bool isBlank(char c) { return c == ' ' || c == '\t' || c == '\f' || c == '\v'; }
+
+bool looksLikeName(const std::string &word) {
+  const bool meansMissing = strcasecmp(word.c_str(), "NA") == 0 ||
+                            strcasecmp(word.c_str(), "N/A") == 0 ||
+                            strcasecmp(word.c_str(), "null") == 0;
+  const auto isLetter = [](unsigned char c) { return std::isalpha(c) || c == '_'; };
+  const auto isDigit = [](unsigned char c) { return std::isdigit(c); };
+  return !meansMissing && (isLetter(word[0]) || std::none_of(word.begin(), word.end(), isDigit));
+}
+
+std::string printable(const std::string &word) {
+  std::string text = word.substr(0, 40);
+  std::replace_if(
+      text.begin(), text.end(), [](unsigned char c) { return std::iscntrl(c); }, '?');
+  return text;
+}
+
+class TextReader final : public PortReader {
+public:
+  TextReader(std::unique_ptr<InputFile> file, const Layout &token, FileFormat format)
+      : file_(std::move(file)), layout_(token), format_(format), width_(scalarCount(token)),
+        token_(token.size) {}
+
+  int64_t readSome(std::byte *tokens, int64_t count) override {
+    next_ = tokens;
+    bool mayWait = true;
+    while (next_ < tokens + count * layout_.size && !ended_) {
+      if (position_ < chunk_.size()) {
+        take(chunk_[position_++]);
+      } else if (file_->ended()) {
+        finish();
+      } else if (mayWait) {
+        mayWait = refill();
+      } else {
+        break;
+      }
+    }
+    return (next_ - tokens) / layout_.size;
+  }
+
+  bool ended() const override { return ended_; }
+
+  std::optional<int64_t> remaining() const override {
+    const std::optional<int64_t> bytes = file_->remaining();
+    if (!bytes)
+      return std::nullopt;
+    // Each number takes a digit and a separator.
+    return (*bytes + std::ssize(chunk_) - int64_t(position_)) / (2 * width_) + 2;
+  }
+
+  void checkEnd() const override {
+    if (!problem_.empty())
+      throw Error(problem_);
+  }
+
+private:
+  /// What has been seen of the current line.
+  struct Row {
+    int64_t cells = 0;
+    char separator = 0;     ///< Between its cells so far: ',', ';' or ' '.
+    char mark = 0;          ///< The last comma or semicolon.
+    int64_t marks = 0;      ///< How many of those have come since the last cell.
+    bool onlyDigits = true; ///< Digits, signs and commas, as in a number with a decimal comma.
+    bool isHeading = false;
+    bool inQuotes = false;
+    bool inComment = false;
+  };
+
+  /// Gives whether the file may have more at once.
+  bool refill() {
+    chunk_.resize(ChunkSize);
+    chunk_.resize(file_->readSome(reinterpret_cast<std::byte *>(chunk_.data()), ChunkSize));
+    position_ = 0;
+    return chunk_.size() == ChunkSize;
+  }
+
+  void take(char c) {
+    const bool endsLine = c == '\r' || c == '\n';
+    const bool completesLineEnd = c == '\n' && previous_ == '\r';
+    previous_ = c;
+    if (completesLineEnd)
+      return;
+    if (endsLine) {
+      endWord();
+      endRow();
+    } else if (c == '\0') {
+      stop("this is not plain text; save it as UTF-8, or give --in-format=bin for raw data");
+    } else if (format_ == FileFormat::Xml) {
+      takeXml(c);
+    } else if (!row_.inComment) {
+      takeInRow(c);
+    }
+  }
+
+  void takeXml(char c) {
+    if (inTag_) {
+      if (tag_.size() < 3)
+        tag_ += c;
+      inTag_ = c != '>' || (tag_ == "!--" && dashes_ < 2); // A comment ends only at "-->".
+      dashes_ = c == '-' ? dashes_ + 1 : 0;
+    } else if (c == '<' || isBlank(c)) {
+      endWord();
+      inTag_ = c == '<';
+      tag_.clear();
+    } else {
+      extendWord(c);
+    }
+  }
+
+  void takeInRow(char c) {
+    const bool isMark = c == ',' || c == ';';
+    if (c == '"') {
+      row_.inQuotes = !row_.inQuotes;
+    } else if (isBlank(c) && (row_.inQuotes || row_.isHeading)) {
+      if (!word_.empty())
+        extendWord(c);
+    } else if (row_.inQuotes) {
+      extendWord(c);
+    } else if (isMark || isBlank(c)) {
+      endWord();
+      row_.marks += isMark;
+      row_.mark = isMark ? c : row_.mark;
+    } else if (c == '#' && word_.empty() && row_.marks == 0 && !row_.isHeading) {
+      row_.inComment = true;
+    } else {
+      extendWord(c);
+    }
+    const bool continuesNumber = (c >= '0' && c <= '9') || c == ',' || (c == '-' && !row_.cells);
+    row_.onlyDigits &= continuesNumber || (isBlank(c) && row_.marks == 0);
+  }
+
+  void extendWord(char c) {
+    word_ += c;
+    if (word_ == ByteOrderMark)
+      word_.clear();
+    else if (word_.size() > MaxWordSize)
+      stop(concat("'", printable(word_), "...' is too long for a number"));
+  }
+
+  void endWord() {
+    while (!word_.empty() && isBlank(word_.back()))
+      word_.pop_back();
+    if (word_.empty() || ended_)
+      return;
+    if (format_ == FileFormat::Csv && numbers_ == 0 && row_.cells == 0)
+      row_.isHeading = startsHeading();
+    if (!row_.isHeading && checkSeparator())
+      storeNumber();
+    // An unnamed column, such as a table's index, counts in a heading.
+    row_.cells += row_.isHeading ? row_.marks + (row_.cells == 0) : 1;
+    row_.marks = 0;
+    word_.clear();
+  }
+
+  bool startsHeading() const {
+    std::byte scratch[sizeof(double)];
+    return !parseNumber(word_, Scalar::F64, scratch) && looksLikeName(word_);
+  }
+
+  bool checkSeparator() {
+    const char separator = row_.marks > 0 ? row_.mark : ' ';
+    if (row_.marks > (row_.cells > 0))
+      stop("a cell is empty; fill it in or remove its column");
+    else if (row_.cells > 1 && separator != row_.separator)
+      stop("the separators differ; use one kind, and write decimals with a point");
+    else if (numbers_ == 0 && headingColumns_ > width_)
+      stop(concat("the heading has ", headingColumns_, " columns, but a token has ", width_,
+                  "; remove the other columns, or the heading to read every number in turn"));
+    row_.separator = separator;
+    return !ended_;
+  }
+
+  void storeNumber() {
+    const Field &field = layout_.fields[field_];
+    if (!parseNumber(word_, field.type, &token_[field.offset + element_ * sizeOf(field.type)])) {
+      stop(concat("'", printable(word_), "' is not a number of type ", nameOf(field.type),
+                  "; write plain numbers such as ", isFloat(field.type) ? "-1234.5" : "123"));
+      return;
+    }
+    ++numbers_;
+    if (++element_ < field.count)
+      return;
+    element_ = 0;
+    if (++field_ < layout_.fields.size())
+      return;
+    field_ = 0;
+    next_ = std::copy(token_.begin(), token_.end(), next_);
+  }
+
+  void endRow() {
+    if (row_.isHeading) {
+      headingColumns_ = row_.cells;
+      ++headings_;
+    } else if (format_ != FileFormat::Xml && row_.cells > 0) {
+      checkRow();
+    }
+    row_ = {};
+    ++line_;
+  }
+
+  void checkRow() {
+    if (row_.cells == 2 && row_.separator == ',' && row_.onlyDigits && width_ == 1 &&
+        isFloat(layout_.fields[0].type))
+      stop("this may be two numbers, or one with a decimal comma; put a space after the comma, or "
+           "write decimals with a point");
+    else if (format_ == FileFormat::Csv && row_.cells % width_ != 0 && width_ % row_.cells != 0)
+      stop(concat("this row has ", row_.cells, " numbers, but a token has ", width_));
+  }
+
+  void finish() {
+    endWord();
+    endRow();
+    --line_;
+    if (numbers_ % width_ != 0)
+      stop(concat("the input ends inside a token, after ", numbers_ % width_, " of its ", width_,
+                  " numbers"));
+    else if (numbers_ == 0 && headings_ > 1)
+      stop("no row starts with a number; remove the columns of text");
+    else if (inTag_)
+      stop("the input ends inside a tag");
+    ended_ = true;
+  }
+
+  void stop(const std::string &problem) {
+    if (!ended_)
+      problem_ = concat(file_->name(), ", line ", line_, ": ", problem);
+    ended_ = true;
+  }
+
+  std::unique_ptr<InputFile> file_;
+  Layout layout_;
+  FileFormat format_;
+  int64_t width_; ///< Numbers in a token.
+
+  std::string chunk_;
+  size_t position_ = 0;
+  char previous_ = 0;
+  int64_t line_ = 1;
+  Row row_;
+  std::string word_;
+  bool inTag_ = false;
+  std::string tag_; ///< Its first few characters.
+  int dashes_ = 0;
+  int64_t headings_ = 0;
+  int64_t headingColumns_ = 0;
+
+  std::vector<std::byte> token_; ///< The one being read, as far as `field_` and `element_`.
+  size_t field_ = 0;
+  int64_t element_ = 0;
+  int64_t numbers_ = 0;
+  std::byte *next_ = nullptr;
+  bool ended_ = false;
+  std::string problem_;
+};
+
+} // namespace
+
+std::unique_ptr<PortReader> makeTextReader(std::unique_ptr<InputFile> file, const Layout &token,
+                                           FileFormat format) {
+  return std::make_unique<TextReader>(std::move(file), token, format);
+}
+
+} // namespace costream::runtime
