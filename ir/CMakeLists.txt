@@ -1,9 +1,15 @@
 add_library(costream_ir STATIC
   Code.cpp
   Diagnostics.cpp
+  Evaluator.cpp
+  Interpreter.cpp
   Op.cpp
+  Rates.cpp
   Type.cpp
   Value.cpp
   Walk.cpp
+  evaluator/Machine.cpp
+  evaluator/Memory.cpp
+  evaluator/Routine.cpp
 )
 target_link_libraries(costream_ir PUBLIC costream_support)

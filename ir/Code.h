@@ -46,7 +46,7 @@ struct Expr {
     Element,     ///< `operands[0][operands[1]]`: an array place and any integer. Checked.
     Member,      ///< Field number `field` of the struct place `operands[0]`.
     Dereference, ///< The `type` that the pointer `operands[0]` points to.
-    AddressOf,   ///< A pointer to the place `operands[0]`.
+    AddressOf,   ///< A pointer to the place `operands[0]`, which may be just past an array.
     Advance,     ///< The pointer `operands[0]` moved by the `I64` `operands[1]`, in bytes.
     /// A pointer as a `U64` or the reverse, by `type`: for null, comparisons and differences.
     PointerCast,
