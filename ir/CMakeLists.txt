@@ -1,12 +1,15 @@
 add_library(costream_ir STATIC
+  CertainFaults.cpp
   Code.cpp
   Diagnostics.cpp
   Evaluator.cpp
   Interpreter.cpp
   Op.cpp
+  Printer.cpp
   Rates.cpp
   Type.cpp
   Value.cpp
+  Verifier.cpp
   Walk.cpp
   evaluator/Machine.cpp
   evaluator/Memory.cpp
