@@ -1,6 +1,14 @@
 add_library(costream_codegen STATIC
+  DeviceProgram.cpp
   Dialect.cpp
+  ExprPrinter.cpp
+  Generate.cpp
+  HostOperators.cpp
   Kernel.cpp
+  LoopedKernel.cpp
+  Module.cpp
+  PlanPrinter.cpp
   Prelude.cpp
+  StmtPrinter.cpp
 )
 target_link_libraries(costream_codegen PUBLIC costream_schedule)

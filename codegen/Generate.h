@@ -20,7 +20,8 @@ constexpr std::string_view hostSourceName = "program.cpp";
 constexpr std::string_view hostCompilerFlags[] = {
     "-std=c++20", "-O2", "-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing", "-fno-math-errno"};
 
-/// Gives program.cpp, kernels.cl and tables.bin. `diags` is only asked for source positions.
+/// Gives program.cpp, kernels.cl, and the constants of each side: tables.bin and host_tables.bin.
+/// `diags` is only asked for source positions.
 std::vector<GeneratedFile> generate(const StreamGraph &graph, const Rates &rates,
                                     const Partition &partition, const Schedule &schedule,
                                     const Settings &settings, const Diagnostics &diags);

@@ -21,6 +21,13 @@ int64_t TablePool::add(std::span<const std::byte> table) {
   return offset;
 }
 
+void SiteRange::include(SiteRange other) {
+  if (isEmpty())
+    *this = other;
+  else if (!other.isEmpty())
+    *this = {std::min(first, other.first), std::max(end, other.end)};
+}
+
 std::string printKernelParameters(size_t inputs, size_t outputs) {
   std::string text = "(\n    global const uchar *restrict tables, global uint *fault, uint tiles";
   for (size_t port = 0; port < inputs; ++port)

@@ -20,6 +20,15 @@ private:
   std::unordered_multimap<size_t, int64_t> offsetsByHash_;
 };
 
+/// The fault sites from `first` up to `end`, which cover those that some code can reach.
+struct SiteRange {
+  int first = 0;
+  int end = 0;
+
+  bool isEmpty() const { return first == end; }
+  void include(SiteRange other);
+};
+
 /// See `runtime::Kernel` for the arguments and the launch.
 struct Kernel {
   /// How tile k meets one edge: it touches the `reach` bytes from k * advance.
@@ -36,6 +45,7 @@ struct Kernel {
   int groupSize = 0;
   int64_t itemsPerTile = 0;
   std::vector<Port> ports; ///< The region's inputs, then its outputs.
+  SiteRange faults;
 };
 
 /// The parameter list of a kernel, in parentheses: `tables`, `fault` and `tiles`, then the bytes

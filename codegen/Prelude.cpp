@@ -94,7 +94,39 @@ std::string printSaturation(Dialect dialect, Scalar from, Scalar to) {
                      literal(from, least), printLiteral(dialect, {to, leastBits}));
 }
 
+struct Check {
+  std::string name;
+  std::string_view type;
+  std::string_view condition; ///< On the value `a`.
+  /// What the device goes on with, so that it makes no stray access.
+  std::string_view harmless;
+  std::string_view moreParameters;
+};
+
+std::vector<Check> listChecks(Dialect dialect) {
+  std::vector<Check> checks{
+      {std::string(indexCheckName), "long", "a >= 0 && a < length", "0", ", long length"},
+      {std::string(pointerCheckName), "Pointer", "a != 0", "0"}};
+  for (const Scalar type : wideIntegers)
+    checks.push_back({divisorCheckName(type), typeName(dialect, type), "a != 0", "1"});
+  return checks;
+}
+
+std::string printCheck(Dialect dialect, const Check &check) {
+  const bool isHost = dialect == Dialect::Cpp;
+  const std::string failure =
+      isHost
+          ? "  Context::fault(site);\n"
+          : fmt::format("  if (!*failed)\n    *failed = site + 1;\n  return {};\n", check.harmless);
+  return fmt::format("static inline {0} {1}({0} a{2}, int site{3}) {{\n"
+                     "  if ({4})\n    return a;\n{5}}}\n",
+                     check.type, check.name, check.moreParameters, isHost ? "" : ", uint *failed",
+                     check.condition, failure);
+}
+
 } // namespace
+
+std::string divisorCheckName(Scalar type) { return "checked_divisor_" + suffixOf(type); }
 
 std::string helperName(Op op, Scalar type) {
   const auto *helper = llvm::find_if(integerHelpers, [&](auto &entry) { return entry.op == op; });
@@ -126,6 +158,9 @@ std::string printPrelude(Dialect dialect, std::string_view code) {
       if (words.contains(saturationName(from, type)))
         text += printSaturation(dialect, from, type);
   }
+  for (const Check &check : listChecks(dialect))
+    if (words.contains(check.name))
+      text += printCheck(dialect, check);
   return text;
 }
 

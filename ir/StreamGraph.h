@@ -56,11 +56,13 @@ struct Node {
   std::string file;
   std::string format;
 
+  bool isPort() const { return kind == Kind::Input || kind == Kind::Output; }
   bool isRouter() const { return kind >= Kind::Duplicate; }
 };
 
 struct StreamGraph {
-  /// In topological order, ties going by instantiation: the order of prints. It may be disconnected.
+  /// In topological order, ties going by instantiation: the order of prints. It may be
+  /// disconnected.
   std::vector<Node> nodes;
   std::vector<Edge> edges;
   /// Every `Global` and `Extern` variable, and every function, that an operator reaches.

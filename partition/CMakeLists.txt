@@ -2,7 +2,12 @@ find_path(METIS_INCLUDE_DIR metis.h REQUIRED)
 find_library(METIS_LIBRARY metis REQUIRED)
 
 add_library(costream_partition STATIC
+  Balance.cpp
+  Lockstep.cpp
+  Partition.cpp
   Region.cpp
+  Sides.cpp
+  Work.cpp
 )
 target_include_directories(costream_partition SYSTEM PRIVATE ${METIS_INCLUDE_DIR})
 target_link_libraries(costream_partition PUBLIC costream_transform PRIVATE ${METIS_LIBRARY})

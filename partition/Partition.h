@@ -20,7 +20,7 @@ struct Partition {
   std::vector<int> regionOf; ///< Indexed by `NodeId`.
   /// Each region's estimated operations in one steady iteration.
   std::vector<double> costs;
-  /// By rising thread count, from one.
+  /// By rising thread count, from two; none has more threads than there are tasks for them.
   std::vector<Placement> placements;
 };
 

@@ -6,8 +6,8 @@
 namespace costream {
 
 struct Schedule {
-  /// Indexed by region. A region's stage is later than those of its producers, with a stage left
-  /// between them for the transfer where one is on the host and the other on the device.
+  /// Indexed by region. A host region is a stage after its producers. Kernels that feed each other
+  /// share a stage, since the device runs them in order, and a transfer has a stage to itself.
   std::vector<int> stages;
   /// Indexed by `EdgeId`: how many batches the edge holds at once. 0 for an edge inside a region.
   std::vector<int> slots;

@@ -2,7 +2,10 @@ add_library(costream_transform STATIC
   Contract.cpp
   Dataflow.cpp
   Effects.cpp
+  FoldInit.cpp
   Interval.cpp
+  LocaliseScratch.cpp
+  Ranges.cpp
   SymbolicMemory.cpp
   Symbols.cpp
   Trace.cpp

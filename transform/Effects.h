@@ -3,6 +3,8 @@
 
 #include "ir/StreamGraph.h"
 
+#include <llvm/ADT/SetVector.h>
+
 namespace costream {
 
 /// Covers the functions that the code calls, too.
@@ -12,13 +14,18 @@ struct Effects {
   bool usesPointers = false;
   bool recurses = false;
   bool callsHost = false;
-  /// The `Global` and `Extern` variables that it mentions, each once.
-  std::vector<const Variable *> globals;
-  /// The variables that it assigns in whole or in part, or takes the address of, each once.
-  std::vector<const Variable *> written;
+  /// The functions with a body that it calls, each after those that it calls unless they recurse.
+  llvm::SetVector<const Function *> callees;
+  /// The `Global` and `Extern` variables that it mentions.
+  llvm::SetVector<const Variable *> globals;
+  /// The variables that it takes the address of, in whole or in part.
+  llvm::SetVector<const Variable *> escaped;
+  /// The variables that it assigns in whole or in part, and those that have escaped.
+  llvm::SetVector<const Variable *> written;
+  /// The size of every variable that it declares.
+  int64_t localBytes = 0;
 
-  bool writes(const Variable &variable) const;
-  /// Whether it can neither see nor change anything outside its operator.
+  /// Whether it can neither see nor change anything outside its operator, pointers aside.
   bool isContained() const { return !prints && !drawsRandom && !callsHost && globals.empty(); }
 };
 
@@ -26,9 +33,5 @@ Effects effectsOf(const Block &code);
 
 /// The effects of `init` and `work` together.
 Effects effectsOf(const Operator &op);
-
-/// Whether a firing depends on its windows alone and needs nothing that a kernel lacks: `op` has no
-/// state, no `init`, no effect, no pointer and no recursion.
-bool suitsDevice(const Operator &op);
 
 } // namespace costream

@@ -61,7 +61,8 @@ Interval remainderBounds(Interval a, Interval b) {
   return {std::clamp<Bound>(a.low, -largest, 0), std::clamp<Bound>(a.high, 0, largest)};
 }
 
-/// The bounds that would hold if integers did not wrap.
+} // namespace
+
 Interval exactBounds(Op op, Scalar type, std::span<const Interval> operands) {
   Interval a = operands.front();
   Interval b = operands.back();
@@ -87,8 +88,6 @@ Interval exactBounds(Op op, Scalar type, std::span<const Interval> operands) {
   default: return isComparison(op) ? comparisonBounds(op, a, b) : unbounded;
   }
 }
-
-} // namespace
 
 Interval Interval::of(Scalar type) {
   if (isFloat(type))

@@ -18,11 +18,14 @@ struct Interval {
 
   bool contains(Bound number) const { return low <= number && number <= high; }
   bool within(Interval other) const { return other.low <= low && high <= other.high; }
+  bool operator==(const Interval &) const = default;
 };
 
 Interval hull(Interval a, Interval b);
 Interval intersection(Interval a, Interval b);
 
+/// The bounds that would hold if integers did not wrap. No operand may be empty.
+Interval exactBounds(Op op, Scalar type, std::span<const Interval> operands);
 /// Bounds `apply(op, type, ...)` for any operands within theirs.
 Interval boundsOf(Op op, Scalar type, std::span<const Interval> operands);
 

@@ -1,0 +1,56 @@
+#include "codegen/DeviceProgram.h"
+
+#include "codegen/LoopedKernel.h"
+#include "codegen/Prelude.h"
+#include "codegen/TiledKernel.h"
+
+#include <fmt/core.h>
+#include <llvm/ADT/StringExtras.h>
+
+namespace costream {
+namespace {
+
+/// A driver may name a cache folder after a kernel, so the name must fit in a file's.
+constexpr size_t longestKernelName = 60;
+
+std::string printDefinition(const Kernel &kernel) {
+  std::string text = "\n";
+  for (const llvm::StringRef line : llvm::split(llvm::StringRef(kernel.description).trim(), '\n'))
+    text += fmt::format("// {}\n", commentFrom(line));
+  return text + fmt::format("kernel __attribute__((reqd_work_group_size({}, 1, 1)))\nvoid {}{}\n",
+                            kernel.groupSize, kernel.name,
+                            std::string_view(llvm::StringRef(kernel.code).rtrim()));
+}
+
+} // namespace
+
+DeviceProgram printDeviceProgram(const StreamGraph &graph, const Partition &partition,
+                                 const Diagnostics &diags, FaultSites &sites) {
+  Module module(Dialect::OpenCL, diags, sites);
+  DeviceProgram program;
+  std::map<std::pair<int, std::string>, std::string> names;
+  std::string definitions;
+  for (const Region &region : partition.regions) {
+    if (region.kind == Region::Kind::Host)
+      continue;
+    Kernel kernel = region.kind == Region::Kind::Tiled
+                        ? printTiledKernel(graph, region, module.tables())
+                        : printLoopedKernel(graph, graph.nodes[region.nodes.front()], module);
+    const auto [entry, isNew] = names.try_emplace({kernel.groupSize, kernel.code});
+    if (isNew)
+      entry->second = fmt::format("{}_k{}", kernel.name.substr(0, longestKernelName), names.size());
+    kernel.name = entry->second;
+    if (isNew)
+      definitions += printDefinition(kernel);
+    kernel.code = {};
+    program.kernels.push_back(std::move(kernel));
+  }
+  if (!definitions.empty()) {
+    const std::string code = module.text() + definitions;
+    program.source = printPrelude(Dialect::OpenCL, code) + code;
+  }
+  program.tables = module.tables().contents();
+  return program;
+}
+
+} // namespace costream

@@ -1,0 +1,147 @@
+#include "codegen/ExprPrinter.h"
+
+#include "codegen/Prelude.h"
+#include "ir/Walk.h"
+
+#include <fmt/core.h>
+
+namespace costream {
+namespace {
+
+using Storage = Variable::Storage;
+
+std::string describeOverrun(const Expr &array) {
+  const int64_t length = array.type.length();
+  const VariableRef root = rootOf(array);
+  if (!root)
+    return fmt::format("an index is outside its array of {}", length);
+  const bool isWindow =
+      array.variable && (root->storage == Storage::Input || root->storage == Storage::Output);
+  return fmt::format("an index into '{}' is outside its {} of {}", root->name,
+                     isWindow ? "window" : "array", length);
+}
+
+} // namespace
+
+std::string ExprPrinter::print(const Expr &expr) {
+  switch (expr.kind) {
+  case Expr::Kind::Literal: return printNumber(expr.value);
+  case Expr::Kind::Apply: return printApply(expr);
+  case Expr::Kind::Variable: return printVariable(*expr.variable);
+  case Expr::Kind::Element: return printElement(expr);
+  case Expr::Kind::Member:
+    return print(*expr.operands[0]) + "." + Module::nameOfField(expr.operands[0]->type, expr.field);
+  default: return printPointerOperation(expr);
+  }
+}
+
+std::string ExprPrinter::printNumber(Value value) {
+  return style_.printNumber ? style_.printNumber(value) : printLiteral(module_.dialect(), value);
+}
+
+const std::string &ExprPrinter::name(const Variable &variable) {
+  const auto [entry, isNew] = names_.try_emplace(&variable);
+  if (isNew) {
+    const std::string stem = style_.isAnonymous ? "v" : identifierFrom(variable.name);
+    entry->second = fmt::format("{}_{}", stem, ++timesUsed_[stem]);
+  }
+  return entry->second;
+}
+
+std::string ExprPrinter::bind(const Variable &variable, std::string_view address) {
+  const bool isArray = variable.type.kind() == Type::Kind::Array;
+  const Type &target = isArray ? variable.type.element() : variable.type;
+  const std::string pointer = name(variable);
+  if (!isArray)
+    names_[&variable] = "(*" + pointer + ")";
+  return fmt::format("{0}{1} = ({0}{2})({3});\n", qualifiersOf(&variable),
+                     module_.declare(target, "*" + pointer), module_.declare(target, "*"), address);
+}
+
+std::string ExprPrinter::qualifiersOf(const Variable *variable) const {
+  if (!variable || variable->storage == Storage::Local)
+    return "";
+  const bool isReadOnly =
+      variable->storage == Storage::Input || variable->storage == Storage::Constant;
+  return fmt::format("{}{}", module_.dialect() == Dialect::OpenCL ? "global " : "",
+                     isReadOnly ? "const " : "");
+}
+
+std::string ExprPrinter::printVariable(const Variable &variable) {
+  if (variable.storage >= Storage::Global)
+    return module_.nameOf(variable);
+  if (variable.storage == Storage::Constant && !names_.contains(&variable)) {
+    const int64_t offset = module_.tables().add(variable.contents);
+    constants_ += bind(variable, "tables + " + printNumber(Value::ofInteger(Scalar::I64, offset)));
+  }
+  return name(variable);
+}
+
+/// Whether C's own operator is defined for all the operands that `expr` can have.
+bool ExprPrinter::needsNoCare(const Expr &expr) const {
+  if (isFloat(expr.type.scalar()))
+    return false;
+  switch (expr.op) {
+  case Op::Negate:
+  case Op::Add:
+  case Op::Subtract:
+  case Op::Multiply: return !ranges_.mayWrap(expr);
+  case Op::Divide:
+  case Op::Remainder: return !ranges_.of(*expr.operands[1]).contains(-1);
+  case Op::ShiftLeft:
+  case Op::ShiftRight: return ranges_.of(*expr.operands[1]).within({0, expr.type.size() * 8 - 1});
+  default: return false;
+  }
+}
+
+std::string ExprPrinter::printApply(const Expr &expr) {
+  std::vector<std::string> operands;
+  operands.reserve(expr.operands.size());
+  for (const ExprRef &operand : expr.operands)
+    operands.push_back(print(*operand));
+  const Scalar type = expr.type.scalar();
+  if (ranges_.mayFault(expr))
+    operands[1] = printCheck(divisorCheckName(type), withoutParentheses(operands[1]), expr,
+                             "integer division by zero");
+  if (needsNoCare(expr))
+    return printPlainOp(expr.op, operands);
+  return printOp(module_.dialect(), expr.op, type, expr.operands.back()->type.scalar(), operands);
+}
+
+std::string ExprPrinter::printElement(const Expr &expr) {
+  const Expr &array = *expr.operands[0];
+  const std::string base = print(array);
+  std::string index(withoutParentheses(print(*expr.operands[1])));
+  if (ranges_.mayFault(expr)) {
+    index += ", " + printNumber(Value::ofInteger(Scalar::I64, array.type.length()));
+    index = printCheck(indexCheckName, index, expr, describeOverrun(array));
+  }
+  return fmt::format("{}[{}]", base, index);
+}
+
+std::string ExprPrinter::printPointerOperation(const Expr &expr) {
+  const Expr &first = *expr.operands[0];
+  const std::string operand = print(first);
+  switch (expr.kind) {
+  case Expr::Kind::Dereference:
+    return fmt::format("(*({}){})", module_.declare(expr.type, "*"),
+                       printCheck(pointerCheckName, operand, expr, "a null pointer is used"));
+  case Expr::Kind::AddressOf:
+    return fmt::format("((Pointer){}{})", first.type.kind() == Type::Kind::Array ? "" : "&",
+                       operand);
+  case Expr::Kind::Advance: return fmt::format("({} + {})", operand, print(*expr.operands[1]));
+  default: return fmt::format("(({}){})", module_.declare(expr.type, ""), operand);
+  }
+}
+
+std::string ExprPrinter::printCheck(std::string_view helper, std::string_view arguments,
+                                    const Expr &checked, std::string message) {
+  const int site = module_.addFaultSite(checked.location, std::move(message));
+  sites_.include({site, site + 1});
+  ++checkCount_;
+  return fmt::format("{}({}, {}{})", helper, arguments,
+                     printNumber(Value::ofInteger(Scalar::I32, site)),
+                     module_.dialect() == Dialect::OpenCL ? ", failed" : "");
+}
+
+} // namespace costream

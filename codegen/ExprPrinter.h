@@ -1,0 +1,66 @@
+// Prints the expressions of one piece of code, in either dialect.
+#pragma once
+
+#include "codegen/Module.h"
+#include "transform/Ranges.h"
+
+#include <functional>
+
+namespace costream {
+
+/// How much of an operator's own detail goes into its code.
+struct Style {
+  /// Gets each number that the code depends on, in a fixed order, and gives an operand for it. By
+  /// default that is the number's literal.
+  std::function<std::string(Value)> printNumber;
+  /// Leaves out names and comments, so that code of one shape has one text.
+  bool isAnonymous = false;
+};
+
+/// Checks an index or a divisor only where `Ranges` cannot prove it safe. On the host a failed
+/// check throws. On the device it notes its site in `*failed` and gives a harmless value.
+class ExprPrinter {
+public:
+  ExprPrinter(Module &module, const Block &code, Style style)
+      : module_(module), ranges_(code), style_(std::move(style)) {}
+
+  /// Usable as an operand as it stands.
+  std::string print(const Expr &expr);
+  std::string printNumber(Value value);
+
+  /// Names a variable that the caller declares by value, or as a pointer to its first element.
+  const std::string &name(const Variable &variable);
+  /// Names a variable that lies at the byte pointer `address`, and gives the line that declares it.
+  std::string bind(const Variable &variable, std::string_view address);
+  /// What must precede a type that is part of `variable`, in a pointer to it.
+  std::string qualifiersOf(const Variable *variable) const;
+
+  /// The lines that declare the constants which were printed. They need `tables`.
+  const std::string &constants() const { return constants_; }
+  /// The sites of the checks that were printed.
+  SiteRange sites() const { return sites_; }
+  int checkCount() const { return checkCount_; }
+
+  const Ranges &ranges() const { return ranges_; }
+  bool isAnonymous() const { return style_.isAnonymous; }
+
+private:
+  std::string printVariable(const Variable &variable);
+  std::string printApply(const Expr &expr);
+  std::string printElement(const Expr &expr);
+  std::string printPointerOperation(const Expr &expr);
+  std::string printCheck(std::string_view helper, std::string_view arguments, const Expr &checked,
+                         std::string message);
+  bool needsNoCare(const Expr &expr) const;
+
+  Module &module_;
+  Ranges ranges_;
+  Style style_;
+  std::unordered_map<const Variable *, std::string> names_;
+  std::unordered_map<std::string, int> timesUsed_;
+  std::string constants_;
+  SiteRange sites_;
+  int checkCount_ = 0;
+};
+
+} // namespace costream

@@ -1,0 +1,22 @@
+// Prints the operators that run on the host as native loops.
+#pragma once
+
+#include "codegen/Module.h"
+#include "partition/Partition.h"
+
+namespace costream {
+
+struct HostOperators {
+  std::string definitions;
+  /// An initialiser for each `runtime::HostOperator`.
+  std::vector<std::string> rows;
+  std::vector<int> rowOf; ///< Indexed by `NodeId`; -1 for a node with no code on the host.
+};
+
+/// Instances of one operator share its code. So do many operators that differ only in their
+/// numbers, which they then read from a table: the C++ compiler's time grows with the kinds of
+/// operator, not with the graph.
+HostOperators printHostOperators(const StreamGraph &graph, const Partition &partition,
+                                 Module &module);
+
+} // namespace costream

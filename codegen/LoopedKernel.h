@@ -1,0 +1,13 @@
+// Prints one operator as a kernel that keeps its loops.
+#pragma once
+
+#include "codegen/Module.h"
+#include "ir/StreamGraph.h"
+
+namespace costream {
+
+/// Each work-item does one firing of `node`, straight on global memory. Needs an operator that
+/// `suitsDevice`, and an OpenCL module, which gets the types, functions and tables that it uses.
+Kernel printLoopedKernel(const StreamGraph &graph, const Node &node, Module &module);
+
+} // namespace costream

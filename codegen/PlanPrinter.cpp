@@ -1,0 +1,198 @@
+#include "codegen/PlanPrinter.h"
+
+#include <fmt/format.h>
+
+namespace costream {
+namespace {
+
+using Rows = std::vector<std::string>;
+
+/// In the order of `Scalar` and `Node::Kind`.
+constexpr std::string_view scalarNames[] = {"I8",  "U8",  "I16", "U16", "I32",
+                                            "U32", "I64", "U64", "F32", "F64"};
+constexpr std::string_view nodeKinds[] = {"Operator",  "Input", "Output",
+                                          "Duplicate", "Split", "Join"};
+
+/// Neighbouring scalars of one type.
+struct Run {
+  Scalar type;
+  int64_t offset;
+  int64_t count;
+};
+
+std::vector<Run> runsOf(const Type &type) {
+  std::vector<Run> runs;
+  for (const Leaf &leaf : leavesOf(type)) {
+    if (!runs.empty() && runs.back().type == leaf.type &&
+        runs.back().offset + runs.back().count * sizeOf(leaf.type) == leaf.offset)
+      ++runs.back().count;
+    else
+      runs.push_back({leaf.type, leaf.offset, 1});
+  }
+  return runs;
+}
+
+class PlanPrinter : PlanInputs {
+public:
+  PlanPrinter(const PlanInputs &inputs, Module &host) : PlanInputs(inputs), host_(host) {}
+
+  PrintedPlan print() {
+    addNodes();
+    addEdges();
+    addTable("HostOperator", "operators", operators.rows);
+    addTasks();
+    addPlacements();
+    addKernels();
+    addFaultSites();
+    addExterns();
+    addTable("int32_t", "indices", indices_);
+    return std::move(result_);
+  }
+
+private:
+  void define(std::string_view type, std::string_view name, const Rows &rows) {
+    result_.tables += fmt::format("\nstatic const {} {}[] = {{\n  {},\n}};\n", type, name,
+                                  fmt::join(rows, ",\n  "));
+  }
+
+  void addTable(std::string_view type, std::string_view name, const Rows &rows) {
+    if (rows.empty())
+      return;
+    define(type, name, rows);
+    result_.assignments += fmt::format("plan.{0} = {0};\n", name);
+  }
+
+  /// A `Range` of `Plan::indices`.
+  std::string addIndices(const std::vector<int32_t> &numbers) {
+    if (numbers.empty())
+      return "{}";
+    indices_.push_back(fmt::to_string(fmt::join(numbers, ", ")));
+    indexCount_ += numbers.size();
+    return fmt::format("{{{}, {}}}", indexCount_ - numbers.size(), numbers.size());
+  }
+
+  std::string addLayout(const Type &type) {
+    Rows rows;
+    for (const Run &run : runsOf(type))
+      rows.push_back(fmt::format("{{Scalar::{}, {}, {}}}", scalarNames[size_t(run.type)],
+                                 run.offset, run.count));
+    const std::string name = fmt::format("fields{}", ++layouts_);
+    define("Field", name, rows);
+    return fmt::format("{{{}, {}}}", type.size(), name);
+  }
+
+  std::string printPort(const Node &node) {
+    const bool isInput = node.kind == Node::Kind::Input;
+    const Edge &edge = graph.edges[isInput ? node.outputs.front() : node.inputs.front()];
+    return fmt::format("{{{}, {}, {}, {}, {}}}", printString(node.name), isInput,
+                       addLayout(edge.token), printString(node.file), printString(node.format));
+  }
+
+  void addNodes() {
+    Rows nodes;
+    Rows ports;
+    for (size_t id = 0; id < graph.nodes.size(); ++id) {
+      const Node &node = graph.nodes[id];
+      const int index = node.isPort() ? static_cast<int>(ports.size()) : operators.rowOf[id];
+      if (node.isPort())
+        ports.push_back(printPort(node));
+      const std::string inputs = addIndices(node.inputs);
+      nodes.push_back(fmt::format("{{Node::Kind::{}, {}, {}, {}, {}, {}, {}}}",
+                                  nodeKinds[size_t(node.kind)], rates.repetitions[id],
+                                  rates.startup[id], inputs, addIndices(node.outputs), index, id));
+    }
+    addTable("Node", "nodes", nodes);
+    addTable("Port", "ports", ports);
+  }
+
+  void addEdges() {
+    Rows rows;
+    for (size_t id = 0; id < graph.edges.size(); ++id) {
+      const Edge &edge = graph.edges[id];
+      rows.push_back(fmt::format("{{{}, {}, {}, {}, {}, {}, {}}}", edge.from, edge.to,
+                                 edge.token.size(), edge.push, edge.pop, edge.peek,
+                                 schedule.slots[id]));
+    }
+    addTable("Edge", "edges", rows);
+  }
+
+  void addTasks() {
+    Rows rows;
+    int kernels = 0;
+    for (size_t id = 0; id < partition.regions.size(); ++id) {
+      const Region &region = partition.regions[id];
+      const Node &first = graph.nodes[region.nodes.front()];
+      const int kernel = region.kind == Region::Kind::Host ? -1 : kernels++;
+      std::string_view kind = region.nodes.size() > 1 ? "Lockstep" : "Host";
+      if (first.isPort() || kernel >= 0)
+        kind = first.isPort() ? "Port" : "Kernel";
+      std::string_view name = first.isRouter() ? nodeKinds[size_t(first.kind)] : first.name;
+      if (kernel >= 0)
+        name = device.kernels[kernel].name;
+      rows.push_back(fmt::format("{{Task::Kind::{}, {}, {}, {}, {:.3e}, {}}}", kind,
+                                 printString(name), addIndices(region.nodes), kernel,
+                                 partition.costs[id], schedule.stages[id]));
+    }
+    addTable("Task", "tasks", rows);
+  }
+
+  void addPlacements() {
+    Rows rows;
+    for (const Placement &placement : partition.placements)
+      rows.push_back(fmt::format("{{{}, {}}}", placement.threads, addIndices(placement.threadOf)));
+    addTable("Placement", "placements", rows);
+  }
+
+  void addKernels() {
+    Rows kernels;
+    Rows ports;
+    for (const Region &region : partition.regions) {
+      if (region.kind == Region::Kind::Host)
+        continue;
+      const Kernel &kernel = device.kernels[kernels.size()];
+      kernels.push_back(fmt::format("{{{}, {}, {}, {{{}, {}}}, {{{}, {}}}}}",
+                                    printString(kernel.name), kernel.groupSize, kernel.itemsPerTile,
+                                    ports.size(), kernel.ports.size(), kernel.faults.first,
+                                    kernel.faults.end - kernel.faults.first));
+      auto port = kernel.ports.begin();
+      for (const std::vector<EdgeId> *edges : {&region.inputs, &region.outputs})
+        for (const EdgeId edge : *edges) {
+          ports.push_back(fmt::format("{{{}, {}, {}}}", edge, port->advance, port->reach));
+          ++port;
+        }
+    }
+    addTable("Kernel", "kernels", kernels);
+    addTable("KernelPort", "kernelPorts", ports);
+  }
+
+  void addFaultSites() {
+    Rows rows;
+    for (const FaultSites::Site &site : sites.all())
+      rows.push_back(
+          fmt::format("{{{}, {}}}", printString(site.position), printString(site.message)));
+    addTable("FaultSite", "faultSites", rows);
+  }
+
+  void addExterns() {
+    Rows rows;
+    for (const VariableRef &global : graph.globals)
+      if (global->storage == Variable::Storage::Extern && !global->type.containsPointer())
+        rows.push_back(fmt::format("{{{}, &{}, {}}}", printString(global->name),
+                                   host_.nameOf(*global), addLayout(global->type)));
+    addTable("Extern", "externs", rows);
+  }
+
+  Module &host_;
+  PrintedPlan result_;
+  Rows indices_;
+  size_t indexCount_ = 0;
+  int layouts_ = 0;
+};
+
+} // namespace
+
+PrintedPlan printPlan(const PlanInputs &inputs, Module &host) {
+  return PlanPrinter(inputs, host).print();
+}
+
+} // namespace costream

@@ -1,0 +1,28 @@
+// Prints the tables that tell the runtime what to run.
+#pragma once
+
+#include "codegen/DeviceProgram.h"
+#include "codegen/HostOperators.h"
+#include "schedule/Schedule.h"
+
+namespace costream {
+
+struct PlanInputs {
+  const StreamGraph &graph;
+  const Rates &rates;
+  const Partition &partition;
+  const Schedule &schedule;
+  const HostOperators &operators;
+  const DeviceProgram &device;
+  const FaultSites &sites;
+};
+
+struct PrintedPlan {
+  std::string tables;      ///< Definitions, for the top level of the file.
+  std::string assignments; ///< Statements that put them in a `runtime::Plan` named `plan`.
+};
+
+/// `host` names the `extern` variables.
+PrintedPlan printPlan(const PlanInputs &inputs, Module &host);
+
+} // namespace costream

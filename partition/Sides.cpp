@@ -1,0 +1,93 @@
+#include "partition/Sides.h"
+
+#include "partition/Work.h"
+#include "transform/Effects.h"
+
+#include <llvm/ADT/IntEqClasses.h>
+#include <llvm/ADT/STLExtras.h>
+
+#include <unordered_map>
+
+namespace costream {
+namespace {
+
+/// The host does about this many operations in the time that it spends on sending one byte.
+constexpr double workPerByteMoved = 1;
+
+std::vector<bool> findCandidates(const StreamGraph &graph) {
+  std::unordered_map<const Operator *, bool> suits;
+  auto carriesPointers = [&](EdgeId edge) { return graph.edges[edge].token.containsPointer(); };
+  auto isCandidate = [&](const Node &node) {
+    if (node.outputs.empty() || llvm::any_of(node.inputs, carriesPointers) ||
+        llvm::any_of(node.outputs, carriesPointers))
+      return false;
+    if (!node.op)
+      return node.isRouter();
+    const auto [entry, isNew] = suits.try_emplace(node.op.get());
+    if (isNew)
+      entry->second = suitsDevice(*node.op);
+    return entry->second;
+  };
+  std::vector<bool> candidates;
+  for (const Node &node : graph.nodes)
+    candidates.push_back(isCandidate(node));
+  return candidates;
+}
+
+/// Candidates that streams connect.
+struct Group {
+  double operatorWork = 0;
+  double boundaryBytes = 0;
+  bool touchesPort = false;
+};
+
+} // namespace
+
+bool suitsDevice(const Operator &op) {
+  if (!op.state.empty() || !op.init.empty())
+    return false;
+  const Effects effects = effectsOf(op.work);
+  return effects.isContained() && !effects.usesPointers && !effects.recurses &&
+         effects.localBytes <= mostPrivateBytes;
+}
+
+std::vector<bool> chooseDeviceNodes(const StreamGraph &graph, const Rates &rates,
+                                    const std::vector<double> &work,
+                                    const std::vector<std::vector<NodeId>> &together,
+                                    const Settings &settings) {
+  std::vector<bool> onDevice = findCandidates(graph);
+  for (const std::vector<NodeId> &set : together)
+    for (const NodeId node : set)
+      onDevice[node] = false;
+
+  llvm::IntEqClasses groupOf(graph.nodes.size());
+  for (const Edge &edge : graph.edges)
+    if (onDevice[edge.from] && onDevice[edge.to])
+      groupOf.join(edge.from, edge.to);
+  groupOf.compress();
+
+  std::vector<Group> groups(groupOf.getNumClasses());
+  for (size_t node = 0; node < graph.nodes.size(); ++node)
+    if (graph.nodes[node].op)
+      groups[groupOf[node]].operatorWork += work[node];
+  for (EdgeId id = 0; id < std::ssize(graph.edges); ++id) {
+    const Edge &edge = graph.edges[id];
+    if (onDevice[edge.from] == onDevice[edge.to])
+      continue;
+    Group &group = groups[groupOf[onDevice[edge.from] ? edge.from : edge.to]];
+    group.boundaryBytes += bytesPerIteration(graph, rates, id);
+    group.touchesPort |= graph.nodes[edge.from].kind == Node::Kind::Input ||
+                         graph.nodes[edge.to].kind == Node::Kind::Output;
+  }
+
+  const bool keepsLight = settings.enables("keep-light-on-host");
+  for (size_t node = 0; node < graph.nodes.size(); ++node) {
+    const Group &group = groups[groupOf[node]];
+    const bool isLight = group.operatorWork < group.boundaryBytes * workPerByteMoved;
+    if (group.operatorWork == 0 || (keepsLight && isLight && !group.touchesPort))
+      onDevice[node] = false;
+  }
+  return onDevice;
+}
+
+} // namespace costream
