@@ -4,11 +4,13 @@ add_library(costream_codegen STATIC
   ExprPrinter.cpp
   Generate.cpp
   HostOperators.cpp
+  IndexFormula.cpp
   Kernel.cpp
   LoopedKernel.cpp
   Module.cpp
   PlanPrinter.cpp
   Prelude.cpp
   StmtPrinter.cpp
+  TiledKernel.cpp
 )
 target_link_libraries(costream_codegen PUBLIC costream_schedule)

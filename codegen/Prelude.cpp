@@ -150,6 +150,10 @@ std::string printPrelude(Dialect dialect, std::string_view code) {
       text += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
   }
   const llvm::StringSet<> words = wordsOf(code);
+  if (words.contains("pad"))
+    text += "// Leaves a gap after every interval, so that strided accesses meet different banks.\n"
+            "static inline uint pad(uint at, uint interval, uint gap) {\n"
+            "  return at + at / interval * gap;\n}\n";
   for (const Scalar type : wideIntegers) {
     for (const IntegerHelper &helper : integerHelpers)
       if (words.contains(helperName(helper.op, type)))

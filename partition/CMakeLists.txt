@@ -3,10 +3,19 @@ find_library(METIS_LIBRARY metis REQUIRED)
 
 add_library(costream_partition STATIC
   Balance.cpp
+  Cluster.cpp
+  Coarsening.cpp
+  DeviceModel.cpp
+  Forms.cpp
+  Fusion.cpp
+  LocalMemory.cpp
   Lockstep.cpp
   Partition.cpp
+  Period.cpp
+  Phases.cpp
   Region.cpp
   Sides.cpp
+  TileSize.cpp
   Work.cpp
 )
 target_include_directories(costream_partition SYSTEM PRIVATE ${METIS_INCLUDE_DIR})

@@ -1,0 +1,342 @@
+#include "codegen/TiledKernel.h"
+
+#include "codegen/Dialect.h"
+#include "codegen/IndexFormula.h"
+#include "partition/DeviceModel.h"
+#include "partition/Tiling.h"
+
+#include <fmt/format.h>
+#include <llvm/ADT/STLExtras.h>
+
+#include <map>
+
+namespace costream {
+namespace {
+
+/// A value with one use is written where it is used, while that stays this short.
+constexpr size_t maxInlineLength = 48;
+constexpr size_t maxNamesListed = 6;
+
+std::string vectorType(const Access &access) {
+  return fmt::format("{}{}", typeName(Dialect::OpenCL, access.type),
+                     access.width > 1 ? std::to_string(access.width) : "");
+}
+
+std::string plus(const std::string &base, int64_t offset) {
+  return offset == 0 ? base
+                     : fmt::format("{} {} {}", base, offset < 0 ? '-' : '+', std::abs(offset));
+}
+
+std::string counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string padded(const std::string &offset, Padding padding) {
+  if (padding.gap == 0)
+    return offset;
+  return fmt::format("pad({}, {}, {})", offset, padding.interval, padding.gap);
+}
+
+/// The distinct names of the operators among `nodes`, in order.
+std::vector<std::string> operatorNames(const StreamGraph &graph, std::span<const NodeId> nodes) {
+  std::vector<std::string> names;
+  for (NodeId node : nodes) {
+    std::string name = identifierFrom(graph.nodes[node].name);
+    if (graph.nodes[node].op && names.size() < maxNamesListed && !llvm::is_contained(names, name))
+      names.push_back(name);
+  }
+  return names.empty() ? std::vector<std::string>{"route"} : names;
+}
+
+class Printer {
+public:
+  Printer(const StreamGraph &graph, const Region &region, TablePool &pool)
+      : graph_(graph), region_(region), tiling_(*region.tiling), pool_(pool),
+        tablesStart_(pool.add(tiling_.tables)) {}
+
+  std::string run() {
+    text_ = printKernelParameters(region_.inputs.size(), region_.outputs.size()) + " {\n";
+    printPrologue();
+    if (printStaging(Buffer::Kind::Input))
+      printBarrier();
+    for (const Phase &phase : tiling_.phases) {
+      line("");
+      line("// {}: {} of {}.", fmt::join(operatorNames(graph_, phase.operators), ", "),
+           counted(phase.steps, "step"), counted(phase.stepPeriods, "period"));
+      for (const Form &form : phase.forms)
+        printForm(phase, form);
+      if (&phase != &tiling_.phases.back() || stages(Buffer::Kind::Output))
+        printBarrier();
+    }
+    printStaging(Buffer::Kind::Output);
+    return std::move(text_) + "}\n";
+  }
+
+private:
+  template <typename... Args>
+  void line(fmt::format_string<Args...> format, Args &&...args) {
+    std::string content = fmt::format(format, std::forward<Args>(args)...);
+    text_ += std::string(content.empty() ? 0 : 2 * depth_, ' ') + content + "\n";
+  }
+
+  void block(const std::string &head, llvm::function_ref<void()> body) {
+    line("{}{{", head.empty() ? "" : head + " ");
+    ++depth_;
+    body();
+    --depth_;
+    line("}}");
+  }
+
+  std::string freshName(std::string_view stem) { return fmt::format("{}_{}", stem, ++names_); }
+  void printBarrier() { line("barrier(CLK_LOCAL_MEM_FENCE);"); }
+  int64_t lanes() const { return tiling_.groupSize * tiling_.groupsPerTile; }
+
+  // Buffers.
+
+  const Edge &edgeOf(size_t port) const {
+    size_t inputs = region_.inputs.size();
+    return graph_.edges[port < inputs ? region_.inputs[port] : region_.outputs[port - inputs]];
+  }
+
+  std::string portName(size_t port) const {
+    size_t inputs = region_.inputs.size();
+    return port < inputs ? fmt::format("in{}", port) : fmt::format("out{}", port - inputs);
+  }
+
+  std::string bufferName(size_t index) const {
+    const Buffer &buffer = tiling_.buffers[index];
+    if (buffer.isPort())
+      return portName(index) + (buffer.isLocal ? "_staged" : "");
+    if (buffer.kind == Buffer::Kind::Tables)
+      return "constants";
+    return fmt::format("phase{}", index - region_.inputs.size() - region_.outputs.size());
+  }
+
+  void printPrologue() {
+    if (tiling_.groupsPerTile == 1) {
+      line("const uint tile = get_group_id(0), id = get_local_id(0);");
+    } else {
+      line("const uint tile = (uint)get_global_id(0) / {0}, id = (uint)get_global_id(0) % {0};",
+           lanes());
+    }
+    if (tiling_.localBytes > 0)
+      line("local uint4 memory[{}];", tiling_.localBytes / device::vectorBytes);
+    for (size_t index = 0; index < tiling_.buffers.size(); ++index) {
+      const Buffer &buffer = tiling_.buffers[index];
+      if (buffer.isPort())
+        line("{0} += {0}_at + tile * {1};", portName(index), tiling_.periods * buffer.periodBytes);
+      if (buffer.isLocal)
+        line("local uchar *{} = {};", bufferName(index),
+             plus("(local uchar *)memory", buffer.localOffset));
+    }
+    if (!tiling_.tables.empty())
+      line("global const uchar *constants = {};", plus("tables", tablesStart_));
+  }
+
+  // Staging.
+
+  bool stages(Buffer::Kind kind) const {
+    return llvm::any_of(tiling_.buffers,
+                        [&](const Buffer &b) { return b.kind == kind && b.isLocal; });
+  }
+
+  bool printStaging(Buffer::Kind kind) {
+    for (size_t port = 0; port < tiling_.buffers.size(); ++port)
+      if (tiling_.buffers[port].kind == kind && tiling_.buffers[port].isLocal)
+        printCopy(port);
+    return stages(kind);
+  }
+
+  /// The whole rounds have no test between them, so all their loads are in flight together.
+  void printCopy(size_t port) {
+    const Buffer &buffer = tiling_.buffers[port];
+    bool isInput = buffer.kind == Buffer::Kind::Input;
+    auto copy = [&](const std::string &vector) {
+      line("const uint at = ({}) * {};", vector, device::vectorBytes);
+      std::string near =
+          fmt::format("*(local uint4 *)({} + {})", bufferName(port), padded("at", buffer.padding));
+      std::string far =
+          fmt::format("*(global {}uint4 *)({} + at)", isInput ? "const " : "", portName(port));
+      line("{} = {};", isInput ? near : far, isInput ? far : near);
+    };
+    line("");
+    line("// {} {} bytes of {}.", isInput ? "Stage" : "Write", buffer.extent,
+         identifierFrom(edgeOf(port).name));
+    auto [rounds, rest] = std::div(buffer.extent / device::vectorBytes, lanes());
+    if (rounds > 0) {
+      line("#pragma unroll");
+      block(fmt::format("for (uint round = 0; round < {}; round++)", rounds),
+            [&] { copy(fmt::format("id + round * {}", lanes())); });
+    }
+    if (rest > 0)
+      block(fmt::format("if (id < {})", rest),
+            [&, done = rounds * lanes()] { copy(plus("id", done)); });
+  }
+
+  // Addresses.
+
+  std::string printOffset(const Phase &phase, const Access &access) {
+    int64_t stepBytes = phase.stepBytes(tiling_.buffers[access.buffer]);
+    if (std::optional<IndexFormula> formula = fitIndexFormula(access.offsets)) {
+      formula->append({phase.steps, stepBytes});
+      return formula->print("item");
+    }
+    std::vector<uint32_t> offsets(access.offsets.begin(), access.offsets.end());
+    return fmt::format("((global const uint *)({0}))[item % {1}] + item / {1} * {2}",
+                       plus("tables", pool_.add(std::as_bytes(std::span(offsets)))), offsets.size(),
+                       stepBytes);
+  }
+
+  /// The vector at `access`. Accesses that stay the same distance apart share one pointer.
+  std::string printPlace(const Phase &phase, const Access &access, bool isStore) {
+    const Buffer &buffer = tiling_.buffers[access.buffer];
+    auto addressFor = [&](int64_t item) {
+      return buffer.padding.apply(access.offsetFor(item, phase.stepBytes(buffer)));
+    };
+    std::vector<int64_t> pattern{access.buffer};
+    int64_t items = std::ssize(access.offsets) * (buffer.padding.gap > 0 ? phase.steps : 1);
+    for (int64_t item = 1; item < items; ++item)
+      pattern.push_back(addressFor(item) - addressFor(0));
+
+    std::string space =
+        fmt::format("{}{}", buffer.isLocal ? "local" : "global", isStore ? "" : " const");
+    auto [entry, isNew] = pointers_.try_emplace(std::move(pattern));
+    Pointer &pointer = entry->second;
+    if (isNew) {
+      pointer = {freshName(isStore ? "to" : "from"), addressFor(0)};
+      line("{} uchar *{} = {} + ({});", space, pointer.name, bufferName(access.buffer),
+           padded(printOffset(phase, access), buffer.padding));
+    }
+    return fmt::format("*({} {} *)({})", space, vectorType(access),
+                       plus(pointer.name, addressFor(0) - pointer.firstAddress));
+  }
+
+  // Clusters.
+
+  void forEachItem(int64_t items, llvm::function_ref<void()> body) {
+    pointers_.clear();
+    if (items > lanes())
+      return block(fmt::format("for (uint item = id; item < {}; item += {})", items, lanes()),
+                   body);
+    block(items < lanes() ? fmt::format("if (id < {})", items) : "", [&] {
+      line("const uint item = id;");
+      body();
+    });
+  }
+
+  void printForm(const Phase &phase, const Form &form) {
+    auto store = [&](const std::vector<std::string> &results) {
+      for (auto [access, result] : llvm::zip(form.stores, results))
+        line("{} = {};", printPlace(phase, access, /*isStore=*/true), result);
+    };
+    if (!phase.inPlace)
+      return forEachItem(phase.items(form), [&] { store(printTerms(phase, form)); });
+
+    std::vector<std::string> held;
+    for (const Access &access : form.stores)
+      line("{} {};", vectorType(access), held.emplace_back(freshName("result")));
+    forEachItem(phase.items(form), [&] {
+      std::vector<std::string> results = printTerms(phase, form);
+      for (auto [name, result] : llvm::zip(held, results))
+        line("{} = {};", name, result);
+    });
+    line("// The results overwrite what other work-items read.");
+    printBarrier();
+    forEachItem(phase.items(form), [&] { store(held); });
+  }
+
+  /// Gives the value for each store.
+  std::vector<std::string> printTerms(const Phase &phase, const Form &form) {
+    Dataflow flow{form.terms};
+    for (const Access &access : form.stores)
+      for (Access::Lane lane : access.lanes)
+        flow.stores.push_back({{lane.term}});
+    std::vector<int32_t> uses = countUses(flow);
+
+    std::vector<std::string> values(form.terms.size());
+    for (TermId id = 0; id < flow.size(); ++id) {
+      const Term &term = flow.terms[id];
+      if (term.kind == Term::Kind::Constant)
+        values[id] = printLiteral(Dialect::OpenCL, term.value());
+      else if (term.kind != Term::Kind::Load)
+        values[id] = printOperation(flow, term, values, uses[id]);
+      else if (values[id].empty())
+        printLoad(phase, form.loads[term.source], values);
+    }
+
+    std::vector<std::string> results;
+    for (const Access &access : form.stores) {
+      std::vector<std::string_view> lanes;
+      for (Access::Lane lane : access.lanes)
+        lanes.push_back(withoutParentheses(values[lane.term]));
+      results.push_back(access.width == 1
+                            ? std::string(lanes[0])
+                            : fmt::format("({})({})", vectorType(access), fmt::join(lanes, ", ")));
+    }
+    return results;
+  }
+
+  void printLoad(const Phase &phase, const Access &access, std::vector<std::string> &values) {
+    const Buffer &buffer = tiling_.buffers[access.buffer];
+    std::string place = printPlace(phase, access, /*isStore=*/false);
+    std::string name = freshName(buffer.kind == Buffer::Kind::Tables ? "k" : "x");
+    line("const {} {} = {};", vectorType(access), name, place);
+    for (Access::Lane lane : access.lanes)
+      values[lane.term] = access.width == 1 ? name : fmt::format("{}.s{:x}", name, lane.index);
+  }
+
+  std::string printOperation(const Dataflow &flow, const Term &term,
+                             const std::vector<std::string> &values, int32_t uses) {
+    std::string_view type = typeName(Dialect::OpenCL, term.type);
+    llvm::SmallVector<std::string, 3> operands;
+    for (Use operand : term.operands())
+      operands.push_back(values[operand.term]);
+    std::string value =
+        term.kind == Term::Kind::Lookup
+            ? fmt::format("(*(global const {} *)(constants + {}))", type, operands[0])
+            : printOp(Dialect::OpenCL, term.op, term.type, flow[term.operands().back()].type,
+                      operands);
+    if (uses == 1 && value.size() <= maxInlineLength)
+      return value;
+    std::string name = freshName(identifierFrom(graph_.nodes[term.origin].name));
+    line("const {} {} = {};", type, name, withoutParentheses(value));
+    return name;
+  }
+
+  struct Pointer {
+    std::string name;
+    int64_t firstAddress = 0; ///< Where it points for the first work-item.
+  };
+
+  const StreamGraph &graph_;
+  const Region &region_;
+  const Tiling &tiling_;
+  TablePool &pool_;
+  int64_t tablesStart_;
+
+  std::string text_;
+  size_t depth_ = 1;
+  int names_ = 0;
+  /// By buffer, then each work-item's distance from the first.
+  std::map<std::vector<int64_t>, Pointer> pointers_;
+};
+
+} // namespace
+
+Kernel printTiledKernel(const StreamGraph &graph, const Region &region, TablePool &tables) {
+  const Tiling &tiling = *region.tiling;
+  std::vector<std::string> names = operatorNames(graph, region.nodes);
+  Kernel kernel{.name = fmt::format("{}", fmt::join(names, "_")),
+                .description = fmt::format("{}, fused. A tile is {} in {}.", fmt::join(names, ", "),
+                                           counted(tiling.periods, "period"),
+                                           counted(std::ssize(tiling.phases), "phase")),
+                .code = Printer(graph, region, tables).run(),
+                .groupSize = tiling.groupSize,
+                .itemsPerTile = tiling.groupSize * tiling.groupsPerTile};
+  for (const Buffer &buffer : tiling.buffers)
+    if (buffer.isPort())
+      kernel.ports.push_back({tiling.periods * buffer.periodBytes, buffer.extent});
+  return kernel;
+}
+
+} // namespace costream

@@ -1,0 +1,98 @@
+#include "partition/DeviceModel.h"
+
+#include <algorithm>
+
+namespace costream::device {
+namespace {
+
+constexpr int banks = 32;
+constexpr int bankBytes = 4;
+constexpr int lineBytes = banks * bankBytes;
+constexpr int sectorBytes = 32;
+constexpr double slotsPerLine = slotsPerLocalByte * lineBytes / warpSize;
+
+/// The distinct blocks of `size` bytes that `addresses` fall in.
+std::vector<int64_t> blocksOf(std::span<const int64_t> addresses, int size) {
+  std::vector<int64_t> blocks;
+  for (int64_t address : addresses)
+    blocks.push_back(address / size);
+  std::sort(blocks.begin(), blocks.end());
+  blocks.erase(std::unique(blocks.begin(), blocks.end()), blocks.end());
+  return blocks;
+}
+
+double countBlocks(const WarpAccess &access, int size) {
+  return static_cast<double>(blocksOf(access.addresses, size).size());
+}
+
+} // namespace
+
+double costOf(const Term &term) {
+  if (term.isLeaf())
+    return 0;
+  if (term.kind == Term::Kind::Lookup)
+    return 6;
+  double width = sizeOf(term.type) == 8 ? 2 : 1;
+  if (isLibraryFunction(term.op))
+    return 30 * width * width;
+  switch (term.op) {
+  case Op::Negate: return 0; // An operand's modifier.
+  case Op::Divide:
+  case Op::Remainder:
+  case Op::Sqrt: return 10 * width;
+  case Op::Convert: return isFloat(term.type) ? 4 : 1;
+  default: return width;
+  }
+}
+
+double costOf(const Dataflow &flow) {
+  double total = 0;
+  for (const Term &term : flow.terms)
+    total += costOf(term);
+  return total;
+}
+
+double timeOf(double slots, double globalBytes) {
+  double memory = globalBytes * slotsPerGlobalByte;
+  return std::max(slots, memory) + std::min(slots, memory) / 4;
+}
+
+double localAccessCost(const WarpAccess &access) {
+  // Wide accesses are served a line's worth of work-items at a time.
+  int width = std::max(access.bytes, bankBytes);
+  size_t together = lineBytes / width;
+  int passes = 0;
+  for (size_t first = 0; first < warpSize; first += together) {
+    std::array<int, banks> requests{};
+    for (int64_t word : blocksOf(std::span(access.addresses).subspan(first, together), width))
+      ++requests[word % together];
+    passes += *std::max_element(requests.begin(), requests.end());
+  }
+  return 1 + passes * slotsPerLine;
+}
+
+double globalAccessCost(const WarpAccess &access, bool isStore) {
+  double wastedBytes =
+      countBlocks(access, sectorBytes) * sectorBytes - countBlocks(access, 1) * access.bytes;
+  // The rest of a loaded sector usually waits in the first cache; every store goes to the second.
+  double waste = wastedBytes / warpSize * (isStore ? slotsPerGlobalByte / 2 : 1);
+  return 1 + countBlocks(access, lineBytes) * slotsPerLine + waste;
+}
+
+double stallFactor(const GroupResources &group) {
+  constexpr int64_t groupsPerUnit = 32;
+  constexpr int64_t itemsPerUnit = 2048;
+  constexpr int64_t registersPerUnit = 64 << 10;
+  constexpr int64_t localBytesPerUnit = 228 << 10;
+  constexpr int64_t addressRegisters = 20;
+  int64_t resident =
+      std::min({groupsPerUnit, itemsPerUnit / group.size,
+                registersPerUnit / (group.size * (group.registers + addressRegisters)),
+                localBytesPerUnit / (group.localBytes + 1024)});
+  double groups = static_cast<double>(std::max<int64_t>(resident, 1));
+  double busyWarps = groups * group.size / warpSize * group.busyShare;
+  double barrierWaits = group.localBytes > 0 ? 0.3 / groups : 0;
+  return 1 + 3 / busyWarps + barrierWaits;
+}
+
+} // namespace costream::device

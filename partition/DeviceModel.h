@@ -1,0 +1,52 @@
+// What work costs on a GPU, and how much of it fits there.
+//
+// The unit of cost is a slot: one lane issuing one float instruction. The figures are an H100's;
+// the limits are those that every OpenCL 1.2 device offers.
+#pragma once
+
+#include "transform/Dataflow.h"
+
+namespace costream::device {
+
+constexpr int warpSize = 32;
+constexpr int vectorBytes = 16;
+constexpr int64_t localMemoryBytes = 32 << 10;
+/// Each takes 16 of the 1,024 bytes of arguments.
+constexpr size_t maxPorts = 60;
+
+constexpr double slotsPerGlobalByte = 10;
+/// Local memory and the first cache have a pipe of their own, which partly hides behind arithmetic.
+constexpr double slotsPerLocalByte = 0.5;
+/// A trip between global and local memory, on top of the global traffic itself.
+constexpr double slotsPerStagedByte = 1.25;
+/// Finding its own addresses.
+constexpr double slotsPerItem = 12;
+
+double costOf(const Term &term);
+double costOf(const Dataflow &flow);
+
+/// The time of a kernel that issues `slots` and moves `globalBytes`.
+double timeOf(double slots, double globalBytes);
+
+/// A warp's access: the byte that each work-item starts at, and how many it takes.
+struct WarpAccess {
+  std::array<int64_t, warpSize> addresses{};
+  int bytes = 0;
+};
+
+/// Per work-item, counting bank conflicts.
+double localAccessCost(const WarpAccess &access);
+/// Per work-item, counting cache lines and sectors that are only partly used.
+double globalAccessCost(const WarpAccess &access, bool isStore);
+
+struct GroupResources {
+  int size = 0;
+  int registers = 0; ///< Per work-item.
+  int64_t localBytes = 0;
+  double busyShare = 1; ///< Of its warps, on average.
+};
+
+/// How much slower than `timeOf` a kernel runs for want of other warps to hide latency with.
+double stallFactor(const GroupResources &group);
+
+} // namespace costream::device

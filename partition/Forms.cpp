@@ -1,0 +1,216 @@
+#include "partition/Forms.h"
+
+#include "partition/DeviceModel.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/MathExtras.h>
+
+#include <map>
+#include <numeric>
+
+namespace costream {
+namespace {
+
+/// An offset or a constant's bits, for each instance of a form.
+using Column = std::vector<int64_t>;
+
+/// Clusters of one shape.
+struct Family {
+  Cluster first;
+  std::vector<Column> leaves; ///< By term.
+  std::vector<Column> stores;
+};
+
+/// Everything about a cluster but its offsets and constants.
+std::vector<int32_t> shapeOf(const Dataflow &flow) {
+  std::vector<int32_t> shape;
+  for (const Term &term : flow.terms) {
+    shape.push_back(static_cast<int>(term.kind) << 16 | static_cast<int>(term.op) << 8 |
+                    static_cast<int>(term.type));
+    shape.push_back(term.source);
+    for (Use operand : term.operands())
+      shape.push_back(operand.term);
+  }
+  for (const Store &store : flow.stores)
+    shape.insert(shape.end(), {-1, store.value.term, store.target});
+  return shape;
+}
+
+std::vector<Family> findFamilies(const PhaseView &view, std::span<const StoreGroup> groups,
+                                 int64_t periods) {
+  std::vector<Family> families;
+  std::map<std::vector<int32_t>, size_t> familyOfShape;
+  for (const StoreGroup &group : groups) {
+    Cluster cluster = extractCluster(view, group, periods);
+    const Dataflow &flow = cluster.flow;
+    auto [entry, isNew] = familyOfShape.try_emplace(shapeOf(flow), families.size());
+    if (isNew)
+      families.push_back({cluster, std::vector<Column>(flow.terms.size()),
+                          std::vector<Column>(flow.stores.size())});
+    Family &family = families[entry->second];
+    for (auto [term, column] : llvm::zip(flow.terms, family.leaves))
+      if (term.isLeaf())
+        column.push_back(term.offset());
+    for (auto [store, column] : llvm::zip(flow.stores, family.stores))
+      column.push_back(store.offset);
+  }
+  return families;
+}
+
+/// Lays out columns of constants so that a warp loads several at once from consecutive addresses.
+class TableWriter {
+public:
+  explicit TableWriter(Bytes &tables) : tables_(tables) {}
+
+  Column offsetsOf(Scalar type, const Column &constants) {
+    auto [entry, isNew] = written_.try_emplace({type, constants});
+    if (isNew) {
+      int64_t offset = claim(type, std::ssize(constants));
+      for (int64_t bits : constants) {
+        Value{type, static_cast<uint64_t>(bits)}.store(&tables_[offset]);
+        entry->second.push_back(offset);
+        offset += device::vectorBytes;
+      }
+    }
+    return entry->second;
+  }
+
+private:
+  int64_t claim(Scalar type, int64_t instances) {
+    int64_t &next = nextLane_[type];
+    if (next % device::vectorBytes == 0) {
+      next = static_cast<int64_t>(llvm::alignTo(tables_.size(), device::vectorBytes));
+      tables_.resize(next + instances * device::vectorBytes);
+    }
+    return std::exchange(next, next + sizeOf(type));
+  }
+
+  Bytes &tables_;
+  std::map<std::pair<Scalar, Column>, Column> written_;
+  std::map<Scalar, int64_t> nextLane_;
+};
+
+/// Gathers scalar accesses into the widest vectors that are aligned for every work-item.
+class Vectoriser {
+public:
+  Vectoriser(const PhaseView &view, int64_t stepPeriods, bool isStore, const Settings &settings)
+      : view_(view), stepPeriods_(stepPeriods), isStore_(isStore),
+        widest_(settings.enables("vectors") ? device::vectorBytes : 1) {}
+
+  void add(TermId term, Scalar type, int32_t buffer, Column offsets) {
+    int64_t first = offsets.front();
+    for (int64_t &offset : offsets)
+      offset -= first;
+    runs_[{buffer, type, std::move(offsets)}].push_back({first, term});
+  }
+
+  std::vector<Access> finish() {
+    for (auto &[run, members] : runs_) {
+      int64_t size = std::gcd(widest_, stepPeriods_ * view_.buffers[run.buffer].periodBytes);
+      for (int64_t spread : run.spread)
+        size = std::gcd(size, spread);
+      size = std::max<int64_t>(size, sizeOf(run.type));
+      llvm::sort(members);
+      for (llvm::ArrayRef<Member> rest = members; !rest.empty();) {
+        int64_t start = rest.front().first / size * size;
+        llvm::ArrayRef<Member> block = before(rest, start + size);
+        cover(run, block, start, size);
+        rest = rest.drop_front(block.size());
+      }
+    }
+    return std::move(accesses_);
+  }
+
+private:
+  /// Accesses that keep their distances from one instance to the next.
+  struct Run {
+    int32_t buffer;
+    Scalar type;
+    Column spread; ///< From the first instance.
+
+    bool operator<(const Run &other) const {
+      return std::tie(buffer, type, spread) < std::tie(other.buffer, other.type, other.spread);
+    }
+  };
+  using Member = std::pair<int64_t, TermId>; ///< With its offset in the first instance.
+
+  static llvm::ArrayRef<Member> before(llvm::ArrayRef<Member> members, int64_t end) {
+    return members.take_while([end](Member member) { return member.first < end; });
+  }
+
+  /// A load may take lanes that it does not need; a store may not.
+  void cover(const Run &run, llvm::ArrayRef<Member> members, int64_t start, int64_t size) {
+    if (members.empty())
+      return;
+    int width = static_cast<int>(size) / sizeOf(run.type);
+    llvm::ArrayRef<Member> low = before(members, start + size / 2);
+    bool fits =
+        isStore_ ? std::ssize(members) == width : !low.empty() && low.size() < members.size();
+    if (width > 1 && !fits) {
+      cover(run, low, start, size / 2);
+      cover(run, members.drop_front(low.size()), start + size / 2, size / 2);
+      return;
+    }
+    Access &access = accesses_.emplace_back(Access{run.buffer, run.type, width, {}, run.spread});
+    for (int64_t &offset : access.offsets)
+      offset += start;
+    for (auto [offset, term] : members)
+      access.lanes.push_back({static_cast<int>(offset - start) / sizeOf(run.type), term});
+  }
+
+  const PhaseView &view_;
+  int64_t stepPeriods_;
+  bool isStore_;
+  int64_t widest_;
+  std::map<Run, std::vector<Member>> runs_;
+  std::vector<Access> accesses_;
+};
+
+bool varies(const Column &column) {
+  return llvm::any_of(column, [&](int64_t bits) { return bits != column.front(); });
+}
+
+Form makeForm(const PhaseView &view, const Family &family, int64_t stepPeriods,
+              const Settings &settings, Bytes &tables) {
+  TermOrder order = orderTerms(family.first);
+  Dataflow flow = reorder(family.first.flow, order.terms);
+  Form form{.instances = std::ssize(family.stores.front()),
+            .arithmetic = device::costOf(flow),
+            .registers = order.registers};
+
+  TableWriter tableWriter(tables);
+  auto tablesBuffer = static_cast<int32_t>(view.period.portBytes.size());
+  Vectoriser loads(view, stepPeriods, /*isStore=*/false, settings);
+  for (TermId id = 0; id < flow.size(); ++id) {
+    const Term &term = flow.terms[id];
+    const Column &column = family.leaves[order.terms[id]];
+    if (term.kind == Term::Kind::Load)
+      loads.add(id, term.type, term.source, column);
+    else if (term.kind == Term::Kind::Constant && varies(column))
+      loads.add(id, term.type, tablesBuffer, tableWriter.offsetsOf(term.type, column));
+  }
+  form.loads = loads.finish();
+
+  Vectoriser stores(view, stepPeriods, /*isStore=*/true, settings);
+  for (auto [store, column] : llvm::zip(flow.stores, family.stores))
+    stores.add(store.value.term, flow[store.value].type, store.target, column);
+  form.stores = stores.finish();
+
+  form.terms = std::move(flow.terms);
+  for (int32_t index = 0; index < std::ssize(form.loads); ++index)
+    for (Access::Lane lane : form.loads[index].lanes)
+      form.terms[lane.term] = Term::load(form.loads[index].type, index, 0);
+  return form;
+}
+
+} // namespace
+
+std::vector<Form> findForms(const PhaseView &view, std::span<const StoreGroup> groups,
+                            int64_t stepPeriods, const Settings &settings, Bytes &tables) {
+  std::vector<Form> forms;
+  for (const Family &family : findFamilies(view, groups, stepPeriods))
+    forms.push_back(makeForm(view, family, stepPeriods, settings, tables));
+  return forms;
+}
+
+} // namespace costream

@@ -1,0 +1,271 @@
+#include "partition/Fusion.h"
+
+#include "partition/DeviceModel.h"
+#include "partition/Phases.h"
+#include "partition/TileSize.h"
+#include "transform/Contract.h"
+
+#include <llvm/ADT/IntEqClasses.h>
+#include <llvm/ADT/STLExtras.h>
+
+#include <map>
+#include <numeric>
+
+namespace costream {
+namespace {
+
+using Nodes = std::vector<NodeId>;
+
+/// Bounds the time and memory that one region takes to compile.
+constexpr double maxPeriodTerms = 700'000;
+/// Coarsening multiplies code, which the driver builds at every cold start.
+constexpr double codeBudget = 30'000;
+
+/// Kernels, and their cost for one steady iteration.
+struct Cover {
+  std::vector<Region> kernels;
+  double cost = 0;
+
+  void add(Cover other) {
+    llvm::move(other.kernels, std::back_inserter(kernels));
+    cost += other.cost;
+  }
+};
+
+/// A region in two, with every edge between them pointing from `before` to `after`.
+struct Cut {
+  Nodes before;
+  Nodes after;
+  double bytes = 0; ///< That cross it in one steady iteration.
+};
+
+class Fuser {
+public:
+  Fuser(const StreamGraph &graph, const Rates &rates, const Settings &settings)
+      : graph_(graph), rates_(rates), settings_(settings), firings_(graph.nodes.size()),
+        contracts_(!settings.strictFloats && settings.enables("contraction")) {}
+
+  std::vector<Region> run(const std::vector<bool> &onDevice, const std::vector<Nodes> &together) {
+    Cover cover;
+    std::vector<bool> fusable(graph_.nodes.size());
+    Nodes candidates;
+    for (NodeId node = 0; node < std::ssize(graph_.nodes); ++node) {
+      fusable[node] = onDevice[node] && (graph_.nodes[node].isRouter() || trace(node));
+      if (fusable[node])
+        candidates.push_back(node);
+      else if (onDevice[node])
+        cover.add(coverAlone(node));
+    }
+    limits_.arithmetic =
+        std::clamp(codeBudget / (1 + depthOf(candidates)), 16.0, limits_.arithmetic);
+
+    std::vector<int> generation = findGenerations(fusable, together);
+    std::map<int, Nodes> byGeneration;
+    for (NodeId node : candidates)
+      byGeneration[generation[node]].push_back(node);
+    for (const auto &[number, nodes] : byGeneration)
+      cover.add(coverAll(nodes));
+    return std::move(cover.kernels);
+  }
+
+private:
+  bool trace(NodeId node) {
+    const Operator *op = graph_.nodes[node].op.get();
+    auto [entry, isNew] = traces_.try_emplace(op);
+    if (isNew)
+      if (std::optional<Trace> firing = traceFiring(*op)) {
+        if (contracts_)
+          firing->flow = contractMultiplyAdds(firing->flow);
+        entry->second = std::make_shared<const Trace>(std::move(*firing));
+      }
+    firings_[node] = entry->second;
+    return entry->second != nullptr;
+  }
+
+  /// The most unfusable nodes on any path to each node. No path between two fusable nodes of one
+  /// generation leaves it, so merging them makes no cycle.
+  std::vector<int> findGenerations(const std::vector<bool> &fusable,
+                                   const std::vector<Nodes> &together) const {
+    std::vector<int> generation(graph_.nodes.size());
+    std::vector<NodeId> leader(graph_.nodes.size());
+    std::iota(leader.begin(), leader.end(), 0);
+    for (const Nodes &group : together)
+      for (NodeId node : group)
+        leader[node] = group.front();
+    // A group waits for its last member's inputs, so each group can take one more sweep.
+    for (size_t sweep = 0; sweep <= together.size(); ++sweep)
+      for (NodeId node = 0; node < std::ssize(graph_.nodes); ++node)
+        for (EdgeId edge : graph_.nodes[node].inputs)
+          if (NodeId from = leader[graph_.edges[edge].from]; from != leader[node])
+            generation[leader[node]] =
+                std::max(generation[leader[node]], generation[from] + (fusable[from] ? 0 : 1));
+    return generation;
+  }
+
+  /// Calls `visit` with each edge inside `nodes`, and the indices of its ends, in topological
+  /// order.
+  template <typename Visit>
+  void forEachInnerEdge(const Nodes &nodes, Visit visit) const {
+    for (size_t to = 0; to < nodes.size(); ++to)
+      for (EdgeId edge : graph_.nodes[nodes[to]].inputs)
+        if (auto from = llvm::lower_bound(nodes, graph_.edges[edge].from);
+            from != nodes.end() && *from == graph_.edges[edge].from)
+          visit(edge, from - nodes.begin(), to);
+  }
+
+  /// The most operators on one path through `nodes`.
+  int depthOf(const Nodes &nodes) const {
+    std::vector<int> depths;
+    for (NodeId node : nodes)
+      depths.push_back(firings_[node] ? 1 : 0);
+    forEachInnerEdge(nodes, [&](EdgeId, size_t from, size_t to) {
+      depths[to] = std::max(depths[to], depths[from] + (firings_[nodes[to]] ? 1 : 0));
+    });
+    return depths.empty() ? 0 : *std::max_element(depths.begin(), depths.end());
+  }
+
+  double bytesOf(EdgeId id) const {
+    const Edge &edge = graph_.edges[id];
+    return static_cast<double>(rates_.repetitions[edge.from]) * static_cast<double>(edge.push) *
+           static_cast<double>(edge.token.size());
+  }
+
+  double portBytesOf(const Region &region) const {
+    double bytes = 0;
+    for (EdgeId edge : llvm::concat<const EdgeId>(region.inputs, region.outputs))
+      bytes += bytesOf(edge);
+    return bytes;
+  }
+
+  /// Roughly what `node` adds to a period as long as a steady iteration.
+  double termsOf(NodeId node) const {
+    if (firings_[node])
+      return static_cast<double>(rates_.repetitions[node]) * firings_[node]->flow.size();
+    return 0;
+  }
+
+  bool isSmallEnough(const Region &region) const {
+    double terms = portBytesOf(region) / sizeof(float);
+    for (NodeId node : region.nodes)
+      terms += termsOf(node);
+    forEachInnerEdge(region.nodes,
+                     [&](EdgeId edge, size_t, size_t) { terms += bytesOf(edge) / 16; });
+    return terms / static_cast<double>(periodsPerIteration(rates_, region)) <= maxPeriodTerms &&
+           region.inputs.size() + region.outputs.size() <= device::maxPorts &&
+           (settings_.enables("fusion") || depthOf(region.nodes) <= 1);
+  }
+
+  /// Prefers few bytes, few edges and halves of like size. Needs two or more connected nodes.
+  Cut chooseCut(const Nodes &nodes) const {
+    std::vector<size_t> depth(nodes.size());
+    forEachInnerEdge(nodes, [&](EdgeId, size_t from, size_t to) {
+      depth[to] = std::max(depth[to], depth[from] + 1);
+    });
+    // What changes as the cut moves past each depth.
+    struct Change {
+      double bytes = 0;
+      int edges = 0;
+      double terms = 0;
+    };
+    std::vector<Change> changes(*std::max_element(depth.begin(), depth.end()) + 1);
+    forEachInnerEdge(nodes, [&](EdgeId edge, size_t from, size_t to) {
+      for (auto [index, sign] : {std::pair(from, 1), std::pair(to, -1)}) {
+        changes[depth[index]].bytes += sign * bytesOf(edge);
+        changes[depth[index]].edges += sign;
+      }
+    });
+    double allTerms = 0;
+    for (size_t index = 0; index < nodes.size(); ++index) {
+      changes[depth[index]].terms += 1 + termsOf(nodes[index]);
+      allTerms += 1 + termsOf(nodes[index]);
+    }
+
+    Cut cut;
+    size_t lastBefore = 0;
+    double leastScore = HUGE_VAL;
+    Change sum;
+    for (size_t at = 0; at + 1 < changes.size(); ++at) {
+      sum = {sum.bytes + changes[at].bytes, sum.edges + changes[at].edges,
+             sum.terms + changes[at].terms};
+      double share = sum.terms / allTerms;
+      double score = sum.bytes * (4 + sum.edges) / std::pow(share * (1 - share), 0.25);
+      if (score < leastScore)
+        std::tie(lastBefore, leastScore, cut.bytes) = std::tuple(at, score, sum.bytes);
+    }
+    for (size_t index = 0; index < nodes.size(); ++index)
+      (depth[index] <= lastBefore ? cut.before : cut.after).push_back(nodes[index]);
+    return cut;
+  }
+
+  Cover coverAll(const Nodes &nodes) {
+    llvm::IntEqClasses pieces(nodes.size());
+    forEachInnerEdge(nodes, [&](EdgeId, size_t from, size_t to) { pieces.join(from, to); });
+    pieces.compress();
+    std::vector<Nodes> connected(pieces.getNumClasses());
+    for (size_t index = 0; index < nodes.size(); ++index)
+      connected[pieces[index]].push_back(nodes[index]);
+    Cover cover;
+    for (Nodes &piece : connected)
+      cover.add(coverConnected(makeRegion(graph_, Region::Kind::Tiled, std::move(piece))));
+    return cover;
+  }
+
+  Cover coverBoth(const Cut &cut) {
+    Cover cover = coverAll(cut.before);
+    cover.add(coverAll(cut.after));
+    return cover;
+  }
+
+  /// An operator keeps its loops, and a router is left to the host. Either is the last resort.
+  Cover coverAlone(NodeId node) const {
+    if (graph_.nodes[node].isRouter())
+      return {{}, HUGE_VAL};
+    return {{makeRegion(graph_, Region::Kind::Looped, {node})}, HUGE_VAL};
+  }
+
+  /// One kernel, unless that does not fit or two would be faster.
+  Cover coverConnected(Region region) {
+    double arithmetic = 0;
+    if (isSmallEnough(region) && !region.outputs.empty()) {
+      Period period = expandPeriod(graph_, rates_, region, firings_, contracts_);
+      arithmetic = device::costOf(period.flow);
+      if (std::optional<Tiling> phases = cutIntoPhases(period, limits_, settings_))
+        if (std::optional<Tiling> tiling = chooseTileSize(std::move(*phases), settings_))
+          region.tiling = std::make_shared<const Tiling>(std::move(*tiling));
+    }
+    if (!region.tiling)
+      return region.nodes.size() > 1 ? coverBoth(chooseCut(region.nodes))
+                                     : coverAlone(region.nodes[0]);
+
+    auto periods = static_cast<double>(periodsPerIteration(rates_, region));
+    Cover whole{{region}, region.tiling->cost * periods};
+    if (depthOf(region.nodes) <= 1)
+      return whole;
+    Cut cut = chooseCut(region.nodes);
+    constexpr double usualOverhead = 1.4;
+    double hope = device::timeOf(arithmetic * periods, portBytesOf(region) + 2 * cut.bytes);
+    if (whole.cost <= hope * usualOverhead)
+      return whole;
+    Cover parts = coverBoth(cut);
+    return parts.cost < whole.cost ? parts : whole;
+  }
+
+  const StreamGraph &graph_;
+  const Rates &rates_;
+  const Settings &settings_;
+  Firings firings_;
+  bool contracts_;
+  ClusterLimits limits_;
+  std::map<const Operator *, std::shared_ptr<const Trace>> traces_;
+};
+
+} // namespace
+
+std::vector<Region> formKernels(const StreamGraph &graph, const Rates &rates,
+                                const std::vector<bool> &onDevice,
+                                const std::vector<std::vector<NodeId>> &together,
+                                const Settings &settings) {
+  return Fuser(graph, rates, settings).run(onDevice, together);
+}
+
+} // namespace costream

@@ -1,0 +1,221 @@
+#include "partition/TileSize.h"
+
+#include "partition/DeviceModel.h"
+#include "partition/LocalMemory.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/MathExtras.h>
+
+#include <map>
+#include <numeric>
+#include <set>
+
+namespace costream {
+namespace {
+
+constexpr std::array groupSizes{128, 256, 64, 32}; // Ties go to the first.
+constexpr int64_t maxTileBytes = 64 << 20;
+constexpr size_t phasesToFit = 3;
+
+int64_t divideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+struct Shape {
+  int64_t periods = 0;
+  int groupSize = 0;
+  bool stagesInputs = false;
+  bool stagesOutputs = false;
+};
+
+class Search {
+public:
+  Search(Tiling &tiling, const Settings &settings) : tiling_(tiling) {
+    for (const Phase &phase : tiling.phases)
+      reach_.push_back(reachOf(phase));
+    for (int32_t index = 0; index < std::ssize(tiling.buffers); ++index)
+      placeBuffer(index, settings);
+  }
+
+  bool run() {
+    std::optional<Shape> best;
+    double leastCost = HUGE_VAL;
+    for (Shape shape : stagingChoices()) {
+      stage(shape);
+      for (int groupSize : groupSizes)
+        for (int64_t periods : tileSizesFor(groupSize)) {
+          shape.periods = periods;
+          shape.groupSize = groupSize;
+          if (resize(shape) && tiling_.cost < 0.995 * leastCost)
+            std::tie(best, leastCost) = std::pair(shape, tiling_.cost);
+        }
+    }
+    if (best)
+      stage(*best);
+    return best && resize(*best);
+  }
+
+private:
+  /// The end of what the first step of a phase touches, by buffer.
+  using Reach = std::map<int32_t, int64_t>;
+
+  static Reach reachOf(const Phase &phase) {
+    Reach reach;
+    for (const Form &form : phase.forms)
+      for (const Access &access : llvm::concat<const Access>(form.loads, form.stores))
+        for (int64_t offset : access.offsets)
+          reach[access.buffer] = std::max(reach[access.buffer], offset + access.bytes());
+    return reach;
+  }
+
+  void placeBuffer(int32_t index, const Settings &settings) {
+    Buffer &buffer = tiling_.buffers[index];
+    Buffer local = placedLocally(tiling_, index, settings.enables("padding"));
+    if (buffer.kind == Buffer::Kind::Scratch) {
+      buffer = local;
+    } else if (buffer.isPort() && settings.enables("staging")) {
+      double copying = static_cast<double>(buffer.periodBytes) * device::slotsPerStagedByte;
+      if (trafficCost(tiling_, index, local) + copying < trafficCost(tiling_, index, buffer))
+        worthStaging_[index] = local.padding;
+    }
+  }
+
+  std::vector<Shape> stagingChoices() const {
+    auto any = [&](Buffer::Kind kind) {
+      return llvm::any_of(worthStaging_,
+                          [&](auto port) { return tiling_.buffers[port.first].kind == kind; });
+    };
+    std::vector<Shape> choices;
+    for (bool inputs : {false, true})
+      for (bool outputs : {false, true})
+        if ((!inputs || any(Buffer::Kind::Input)) && (!outputs || any(Buffer::Kind::Output)))
+          choices.push_back({.stagesInputs = inputs, .stagesOutputs = outputs});
+    return choices;
+  }
+
+  void stage(const Shape &shape) {
+    for (auto [index, padding] : worthStaging_) {
+      Buffer &port = tiling_.buffers[index];
+      port.isLocal = port.kind == Buffer::Kind::Input ? shape.stagesInputs : shape.stagesOutputs;
+      port.padding = port.isLocal ? padding : Padding{};
+    }
+    itemCosts_.clear();
+    for (const Phase &phase : tiling_.phases) {
+      std::vector<double> &costs = itemCosts_.emplace_back();
+      for (const Form &form : phase.forms)
+        costs.push_back(device::slotsPerItem + form.arithmetic + trafficCost(tiling_, phase, form));
+    }
+  }
+
+  /// A tile is whole steps of the last phase, and whole vectors of every port.
+  int64_t smallestTile() const {
+    int64_t periods = tiling_.phases.back().stepPeriods;
+    for (const Buffer &buffer : tiling_.buffers)
+      if (buffer.isPort())
+        periods = std::lcm(periods,
+                           device::vectorBytes / std::gcd(buffer.periodBytes, device::vectorBytes));
+    return periods;
+  }
+
+  /// The largest tiles with which one of the heaviest phases fills whole rounds of the group.
+  std::set<int64_t> tileSizesFor(int groupSize) {
+    std::multimap<double, size_t, std::greater<>> byWeight;
+    for (size_t index = 0; index < tiling_.phases.size(); ++index) {
+      const Phase &phase = tiling_.phases[index];
+      double perStep = itemCosts_[index][0] * static_cast<double>(phase.forms[0].instances);
+      byWeight.emplace(perStep / static_cast<double>(phase.stepPeriods), index);
+    }
+    int64_t unit = smallestTile();
+    std::set<int64_t> sizes{unit};
+    for (auto [weight, index] : llvm::make_range(
+             byWeight.begin(), std::next(byWeight.begin(), static_cast<ptrdiff_t>(std::min(
+                                                               phasesToFit, byWeight.size())))))
+      for (int64_t items : {groupSize / 2, groupSize, 2 * groupSize, 4 * groupSize})
+        sizes.insert(largestTile(tiling_.phases[index], items, unit));
+    return sizes;
+  }
+
+  int64_t largestTile(const Phase &phase, int64_t items, int64_t unit) {
+    int64_t low = 1;
+    for (int64_t high = items * phase.stepPeriods / unit; low < high;) {
+      int64_t middle = (low + high + 1) / 2;
+      computeExtents(middle * unit);
+      if (phase.items(phase.forms[0]) <= items)
+        low = middle;
+      else
+        high = middle - 1;
+    }
+    return low * unit;
+  }
+
+  /// From the last phase back: each runs as many steps as the later ones read.
+  void computeExtents(int64_t periods) {
+    tiling_.periods = periods;
+    for (Buffer &buffer : tiling_.buffers)
+      buffer.extent = buffer.kind == Buffer::Kind::Output ? periods * buffer.periodBytes : 0;
+    for (size_t index = tiling_.phases.size(); index-- > 0;) {
+      Phase &phase = tiling_.phases[index];
+      const Buffer &result = tiling_.buffers[phase.forms[0].stores[0].buffer];
+      phase.steps = divideUp(result.extent, phase.stepBytes(result));
+      for (auto [touched, end] : reach_[index]) {
+        Buffer &buffer = tiling_.buffers[touched];
+        buffer.extent = std::max(buffer.extent, (phase.steps - 1) * phase.stepBytes(buffer) + end);
+      }
+    }
+    for (Buffer &buffer : tiling_.buffers)
+      buffer.extent = divideUp(buffer.extent, device::vectorBytes) * device::vectorBytes;
+  }
+
+  /// Gives the tiling this shape, and says whether it fits.
+  bool resize(const Shape &shape) {
+    computeExtents(shape.periods);
+    tiling_.groupSize = shape.groupSize;
+    allocateLocalMemory(tiling_);
+    tiling_.groupsPerTile = 1;
+    if (tiling_.localBytes == 0)
+      for (const Form &form : tiling_.phases[0].forms)
+        tiling_.groupsPerTile = std::max(tiling_.groupsPerTile,
+                                         divideUp(tiling_.phases[0].items(form), shape.groupSize));
+    tiling_.cost = tileCost() / static_cast<double>(shape.periods);
+    return tiling_.localBytes <= device::localMemoryBytes &&
+           llvm::all_of(tiling_.buffers, [](const Buffer &b) { return b.extent <= maxTileBytes; });
+  }
+
+  double tileCost() const {
+    int64_t lanes = tiling_.groupSize * tiling_.groupsPerTile;
+    device::GroupResources group{.size = tiling_.groupSize, .localBytes = tiling_.localBytes};
+    double issued = device::slotsPerItem * static_cast<double>(lanes);
+    double occupied = issued;
+    for (auto [phase, costs] : llvm::zip(tiling_.phases, itemCosts_))
+      for (auto [form, cost] : llvm::zip(phase.forms, costs)) {
+        issued += cost * static_cast<double>(llvm::alignTo(phase.items(form), device::warpSize));
+        occupied += cost * static_cast<double>(llvm::alignTo(phase.items(form), lanes));
+        group.registers = std::max(group.registers, form.registers);
+      }
+    group.busyShare = issued / occupied;
+    double globalBytes = 0;
+    for (const Buffer &buffer : tiling_.buffers) {
+      if (!buffer.isPort())
+        continue;
+      globalBytes += static_cast<double>(tiling_.periods * buffer.periodBytes);
+      issued +=
+          buffer.isLocal ? static_cast<double>(buffer.extent) * device::slotsPerStagedByte : 0;
+    }
+    return device::timeOf(issued, globalBytes) * device::stallFactor(group);
+  }
+
+  Tiling &tiling_;
+  std::vector<Reach> reach_;
+  std::map<int32_t, Padding> worthStaging_;
+  std::vector<std::vector<double>> itemCosts_; ///< By phase and form.
+};
+
+} // namespace
+
+std::optional<Tiling> chooseTileSize(Tiling tiling, const Settings &settings) {
+  if (tiling.phases.size() > 1 && !settings.enables("staging"))
+    return std::nullopt;
+  if (!Search(tiling, settings).run())
+    return std::nullopt;
+  return tiling;
+}
+
+} // namespace costream

@@ -1,0 +1,93 @@
+// The shape of a fused kernel.
+//
+// A work-group computes one tile: a run of periods of its region. It passes through a few phases
+// with a barrier between them. In a phase each work-item computes one cluster in its registers,
+// reading and writing buffers. Clusters of the same form share their code.
+#pragma once
+
+#include "transform/Dataflow.h"
+
+namespace costream {
+
+/// Leaves `gap` bytes free after every `interval`, so that strided accesses meet different banks.
+struct Padding {
+  int64_t interval = 1;
+  int64_t gap = 0;
+
+  int64_t apply(int64_t offset) const { return offset + offset / interval * gap; }
+};
+
+/// Holds one period after another, from the start of the tile.
+struct Buffer {
+  enum class Kind : uint8_t { Input, Output, Tables, Scratch };
+
+  Kind kind = Kind::Scratch;
+  int64_t periodBytes = 0;
+  int64_t extent = 0; ///< The bytes that a tile touches, with its halo.
+  /// Scratch always is; a port is if it is staged.
+  bool isLocal = false;
+  int64_t localOffset = 0;
+  Padding padding;
+
+  bool isPort() const { return kind == Kind::Input || kind == Kind::Output; }
+};
+
+/// One load or store of a scalar or an aligned vector.
+struct Access {
+  struct Lane {
+    int index = 0;
+    TermId term = 0;
+  };
+
+  int32_t buffer = 0;
+  Scalar type = Scalar::I32;
+  int width = 1;
+  std::vector<Lane> lanes;      ///< Ascending. A store has every lane.
+  std::vector<int64_t> offsets; ///< For each instance of the form, in the first step.
+
+  int bytes() const { return width * sizeOf(type); }
+  /// Work-items run through the instances of one step, then through those of the next.
+  int64_t offsetFor(int64_t item, int64_t stepBytes) const {
+    return item / std::ssize(offsets) * stepBytes + offsets[item % std::ssize(offsets)];
+  }
+};
+
+/// The code of the clusters that differ only in their addresses and constants.
+struct Form {
+  /// In the order to compute them. The `source` of a load is its index in `loads`.
+  std::vector<Term> terms;
+  std::vector<Access> loads;
+  std::vector<Access> stores;
+  int64_t instances = 0;
+  double arithmetic = 0; ///< The cost of its terms.
+  int registers = 0;
+};
+
+struct Phase {
+  std::vector<Form> forms;
+  std::vector<NodeId> operators;
+  /// Coarsening: the periods in one step, which is one cluster for each instance of each form.
+  int64_t stepPeriods = 1;
+  int64_t steps = 0; ///< In a tile, with the halo that later phases need.
+  /// Its stores reuse the memory that it loads from, so a barrier comes before them.
+  bool inPlace = false;
+
+  int64_t stepBytes(const Buffer &buffer) const { return stepPeriods * buffer.periodBytes; }
+  int64_t items(const Form &form) const { return steps * form.instances; }
+};
+
+struct Tiling {
+  /// The inputs, the outputs, the tables, then what each phase but the last leaves for later ones.
+  std::vector<Buffer> buffers;
+  std::vector<Phase> phases;
+  Bytes tables;
+
+  int64_t periods = 0;
+  int groupSize = 0;
+  /// More than one only where there is no local memory to share.
+  int64_t groupsPerTile = 1;
+  int64_t localBytes = 0;
+  double cost = 0; ///< Of one period.
+};
+
+} // namespace costream
