@@ -6,6 +6,7 @@ add_library(costream_codegen STATIC
   HostOperators.cpp
   IndexFormula.cpp
   Kernel.cpp
+  LateTables.cpp
   LoopedKernel.cpp
   Module.cpp
   PlanPrinter.cpp

@@ -35,7 +35,7 @@ DeviceProgram printDeviceProgram(const StreamGraph &graph, const Partition &part
       continue;
     Kernel kernel = region.kind == Region::Kind::Tiled
                         ? printTiledKernel(graph, region, module.tables())
-                        : printLoopedKernel(graph, graph.nodes[region.nodes.front()], module);
+                        : printLoopedKernel(graph, region.nodes.front(), module);
     const auto [entry, isNew] = names.try_emplace({kernel.groupSize, kernel.code});
     if (isNew)
       entry->second = fmt::format("{}_k{}", kernel.name.substr(0, longestKernelName), names.size());
@@ -45,11 +45,13 @@ DeviceProgram printDeviceProgram(const StreamGraph &graph, const Partition &part
     kernel.code = {};
     program.kernels.push_back(std::move(kernel));
   }
+  program.tables = module.tables().contents();
+  program.lateTables = module.lateTables().all();
   if (!definitions.empty()) {
-    const std::string code = module.text() + definitions;
+    const std::string code =
+        module.lateTables().printStart(std::ssize(program.tables)) + module.text() + definitions;
     program.source = printPrelude(Dialect::OpenCL, code) + code;
   }
-  program.tables = module.tables().contents();
   return program;
 }
 

@@ -13,12 +13,15 @@ using Storage = Variable::Storage;
 std::string describeOverrun(const Expr &array) {
   const int64_t length = array.type.length();
   const VariableRef root = rootOf(array);
-  if (!root)
-    return fmt::format("an index is outside its array of {}", length);
-  const bool isWindow =
-      array.variable && (root->storage == Storage::Input || root->storage == Storage::Output);
-  return fmt::format("an index into '{}' is outside its {} of {}", root->name,
-                     isWindow ? "window" : "array", length);
+  const char *plural = length == 1 ? "" : "s";
+  if (array.variable && (root->storage == Storage::Input || root->storage == Storage::Output))
+    return fmt::format("an index into '{}' is outside its window of {} token{}", root->name, length,
+                       plural);
+  std::string name = root ? fmt::format("'{}'", root->name) : "an array";
+  if (array.kind == Expr::Kind::Member)
+    name = fmt::format("'{}'", array.operands[0]->type.fields()[array.field].name);
+  return fmt::format("an index is outside {}{}, which has {} element{}",
+                     array.kind == Expr::Kind::Element ? "a row of " : "", name, length, plural);
 }
 
 } // namespace
@@ -61,15 +64,19 @@ std::string ExprPrinter::bind(const Variable &variable, std::string_view address
 std::string ExprPrinter::qualifiersOf(const Variable *variable) const {
   if (!variable || variable->storage == Storage::Local)
     return "";
+  const bool isHost = module_.dialect() == Dialect::Cpp;
   const bool isReadOnly =
-      variable->storage == Storage::Input || variable->storage == Storage::Constant;
-  return fmt::format("{}{}", module_.dialect() == Dialect::OpenCL ? "global " : "",
-                     isReadOnly ? "const " : "");
+      isHost ? variable->storage == Storage::Input || variable->storage == Storage::Constant
+             : variable->storage != Storage::Output;
+  return fmt::format("{}{}", isHost ? "" : "global ", isReadOnly ? "const " : "");
 }
 
 std::string ExprPrinter::printVariable(const Variable &variable) {
-  if (variable.storage >= Storage::Global)
+  const bool isGlobal = variable.storage >= Storage::Global;
+  if (isGlobal && module_.dialect() == Dialect::Cpp)
     return module_.nameOf(variable);
+  if (isGlobal && !names_.contains(&variable))
+    constants_ += bind(variable, module_.lateTables().addressOf(variable));
   if (variable.storage == Storage::Constant && !names_.contains(&variable)) {
     const int64_t offset = module_.tables().add(variable.contents);
     constants_ += bind(variable, "tables + " + printNumber(Value::ofInteger(Scalar::I64, offset)));
@@ -124,8 +131,9 @@ std::string ExprPrinter::printPointerOperation(const Expr &expr) {
   const std::string operand = print(first);
   switch (expr.kind) {
   case Expr::Kind::Dereference:
-    return fmt::format("(*({}){})", module_.declare(expr.type, "*"),
-                       printCheck(pointerCheckName, operand, expr, "a null pointer is used"));
+    return fmt::format(
+        "(*({}){})", module_.declare(expr.type, "*"),
+        printCheck(pointerCheckName, operand, expr, "an access through a null pointer"));
   case Expr::Kind::AddressOf:
     return fmt::format("((Pointer){}{})", first.type.kind() == Type::Kind::Array ? "" : "&",
                        operand);

@@ -19,16 +19,10 @@ constexpr int64_t largestCopiedState = 256;
 struct Source {
   const Operator *op = nullptr;
   std::vector<int64_t> pops;
+  bool fires = true; ///< Otherwise a kernel does, and the host has only its state and `init`.
 
   auto operator<=>(const Source &) const = default;
 };
-
-Type layOutState(const Operator &op) {
-  std::vector<Type::Field> fields;
-  for (const VariableRef &variable : op.state)
-    fields.push_back({variable->name, variable->type});
-  return Type::structOf("", std::move(fields));
-}
 
 /// Prints the bodies of an operator's `init` and `fire`.
 class OperatorPrinter {
@@ -47,6 +41,8 @@ public:
   }
 
   std::string printFire() {
+    if (!source_.fires)
+      return "";
     ExprPrinter exprs(module_, op_.work, style_);
     const StateAccess state = accessState(exprs, /*copies=*/true);
     std::string windows;
@@ -114,7 +110,7 @@ struct Variant {
   const Source *source = nullptr; ///< The first of them.
   std::vector<Value> numbers;
   std::string init = "nullptr";
-  std::string fire;
+  std::string fire = "nullptr";
   std::string constants = "nullptr";
 };
 
@@ -190,12 +186,14 @@ private:
     if (!init.empty())
       definitions_ += fmt::format("static void {}_init(void *state, Context &context) {}\n", name,
                                   braced(init));
-    definitions_ +=
-        fmt::format("static void {}_fire(void *state, Context &context,\n"
-                    "    const void *const *inputs, void *const *outputs, long count) {}\n",
-                    name, braced(fire));
+    if (first.source->fires)
+      definitions_ +=
+          fmt::format("static void {}_fire(void *state, Context &context,\n"
+                      "    const void *const *inputs, void *const *outputs, long count) {}\n",
+                      name, braced(fire));
     for (Variant *variant : variants) {
-      variant->fire = name + "_fire";
+      if (first.source->fires)
+        variant->fire = name + "_fire";
       if (!init.empty())
         variant->init = name + "_init";
       if (!varying.empty())
@@ -228,9 +226,10 @@ HostOperators printHostOperators(const StreamGraph &graph, const Partition &part
   std::vector<std::pair<const Operator *, const Variant *>> rows;
   for (size_t id = 0; id < graph.nodes.size(); ++id) {
     const Node &node = graph.nodes[id];
-    if (!node.op || partition.regions[partition.regionOf[id]].kind != Region::Kind::Host)
+    const bool fires = partition.regions[partition.regionOf[id]].kind == Region::Kind::Host;
+    if (!node.op || (!fires && node.op->init.empty() && node.op->state.empty()))
       continue;
-    Source source{node.op.get()};
+    Source source{.op = node.op.get(), .fires = fires};
     for (const EdgeId edge : node.inputs)
       source.pops.push_back(graph.edges[edge].pop);
     const auto [entry, isNew] = rowOfSource.try_emplace(source, static_cast<int>(rows.size()));

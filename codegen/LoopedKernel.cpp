@@ -4,6 +4,7 @@
 #include "codegen/Text.h"
 #include "ir/Walk.h"
 #include "transform/Effects.h"
+#include "transform/FilledOutputs.h"
 
 #include <fmt/core.h>
 
@@ -36,7 +37,8 @@ std::string printZeroing(Module &module, const std::string &window, const Type &
 
 } // namespace
 
-Kernel printLoopedKernel(const StreamGraph &graph, const Node &node, Module &module) {
+Kernel printLoopedKernel(const StreamGraph &graph, NodeId id, Module &module) {
+  const Node &node = graph.nodes[id];
   const Operator &op = *node.op;
   const Effects effects = effectsOf(op.work);
   Kernel kernel{.name = identifierFrom(op.name),
@@ -57,8 +59,14 @@ Kernel printLoopedKernel(const StreamGraph &graph, const Node &node, Module &mod
     addPort(*op.inputs[port], fmt::format("in{}", port), graph.edges[node.inputs[port]].pop);
   for (size_t port = 0; port < node.outputs.size(); ++port)
     addPort(*op.outputs[port], fmt::format("out{}", port), graph.edges[node.outputs[port]].push);
-  for (const VariableRef &window : op.outputs)
-    head += printZeroing(module, exprs.name(*window), window->type);
+  const Type state = layOutState(op);
+  for (size_t index = 0; index < op.state.size(); ++index)
+    head += exprs.bind(*op.state[index],
+                       module.lateTables().addressInState(op, id, state.fields()[index].offset));
+  const std::vector<bool> filled = fillsOutputs(op);
+  for (size_t port = 0; port < op.outputs.size(); ++port)
+    if (!filled[port])
+      head += printZeroing(module, exprs.name(*op.outputs[port]), op.outputs[port]->type);
 
   const bool canFault = !kernel.faults.isEmpty() || hasChecks(op.work, exprs.ranges());
   if (canFault || !effects.callees.empty())

@@ -6,8 +6,8 @@
 
 namespace costream {
 
-/// Each work-item does one firing of `node`, straight on global memory. Needs an operator that
+/// Each work-item does one firing of the node, straight on global memory. Needs an operator that
 /// `suitsDevice`, and an OpenCL module, which gets the types, functions and tables that it uses.
-Kernel printLoopedKernel(const StreamGraph &graph, const Node &node, Module &module);
+Kernel printLoopedKernel(const StreamGraph &graph, NodeId id, Module &module);
 
 } // namespace costream

@@ -3,7 +3,7 @@
 
 #include "codegen/Dialect.h"
 #include "codegen/Kernel.h"
-#include "ir/Code.h"
+#include "codegen/LateTables.h"
 
 #include <map>
 #include <unordered_map>
@@ -40,6 +40,7 @@ public:
 
   Dialect dialect() const { return dialect_; }
   TablePool &tables() { return tables_; }
+  LateTables &lateTables() { return lateTables_; }
 
   /// A C declaration, such as "float h[4]". `declarator` may be empty, or a pointer: "*h".
   std::string declare(const Type &type, std::string declarator);
@@ -71,6 +72,7 @@ private:
   const Diagnostics &diags_;
   FaultSites &sites_;
   TablePool tables_;
+  LateTables lateTables_;
   std::unordered_map<std::string, std::string> structsByBody_;
   std::unordered_map<const void *, std::string> names_;
   std::unordered_map<const Function *, SiteRange> defined_;

@@ -43,6 +43,7 @@ public:
     addTasks();
     addPlacements();
     addKernels();
+    addLateTables();
     addFaultSites();
     addExterns();
     addTable("int32_t", "indices", indices_);
@@ -163,6 +164,15 @@ private:
     }
     addTable("Kernel", "kernels", kernels);
     addTable("KernelPort", "kernelPorts", ports);
+  }
+
+  void addLateTables() {
+    Rows rows;
+    for (const LateTables::Table &table : device.lateTables)
+      rows.push_back(fmt::format("{{{}, {}, {}, 0, {}}}", std::ssize(device.tables) + table.offset,
+                                 table.size, table.node,
+                                 table.global ? "&" + host_.nameOf(*table.global) : "nullptr"));
+    addTable("LateTable", "lateTables", rows);
   }
 
   void addFaultSites() {

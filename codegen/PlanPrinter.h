@@ -22,7 +22,7 @@ struct PrintedPlan {
   std::string assignments; ///< Statements that put them in a `runtime::Plan` named `plan`.
 };
 
-/// `host` names the `extern` variables.
+/// `host` names the globals.
 PrintedPlan printPlan(const PlanInputs &inputs, Module &host);
 
 } // namespace costream

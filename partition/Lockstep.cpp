@@ -50,7 +50,7 @@ Sharing sharingOf(const Operator &op) {
     if (isIndirect || work.written.contains(global))
       sharing.changed.push_back(global);
   }
-  if (work.callsHost || (all.callsHost && work.usesPointers)) {
+  if (work.callsHost || (all.callsHost && all.usesPointers)) {
     sharing.used.push_back(nullptr);
     sharing.changed.push_back(nullptr);
   }

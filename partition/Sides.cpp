@@ -13,6 +13,10 @@ namespace {
 
 /// The host does about this many operations in the time that it spends on sending one byte.
 constexpr double workPerByteMoved = 1;
+/// A GPU sets an operator's locals aside for each of its many resident work-items.
+constexpr int64_t mostPrivateBytes = 64 << 10;
+/// Of the state and the globals that one operator reads.
+constexpr int64_t mostUploadedBytes = 64 << 20;
 
 std::vector<bool> findCandidates(const StreamGraph &graph) {
   std::unordered_map<const Operator *, bool> suits;
@@ -44,11 +48,20 @@ struct Group {
 } // namespace
 
 bool suitsDevice(const Operator &op) {
-  if (!op.state.empty() || !op.init.empty())
-    return false;
-  const Effects effects = effectsOf(op.work);
-  return effects.isContained() && !effects.usesPointers && !effects.recurses &&
-         effects.localBytes <= mostPrivateBytes;
+  const Effects work = effectsOf(op.work);
+  auto outlivesFiring = [](const Variable *variable) {
+    return variable->storage != Variable::Storage::Local &&
+           variable->storage != Variable::Storage::Output;
+  };
+  int64_t uploadedBytes = 0;
+  for (const VariableRef &variable : op.state)
+    uploadedBytes += variable->type.size();
+  for (const Variable *global : work.globals)
+    uploadedBytes += global->type.size();
+  return !work.prints && !work.drawsRandom && !work.callsHost && !work.usesPointers &&
+         !work.recurses && llvm::none_of(work.written, outlivesFiring) &&
+         work.localBytes <= mostPrivateBytes && uploadedBytes <= mostUploadedBytes &&
+         llvm::none_of(op.state, [](const VariableRef &v) { return v->type.containsPointer(); });
 }
 
 std::vector<bool> chooseDeviceNodes(const StreamGraph &graph, const Rates &rates,

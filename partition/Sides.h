@@ -6,11 +6,10 @@
 
 namespace costream {
 
-/// A GPU sets this much aside for each of its many resident work-items.
-constexpr int64_t mostPrivateBytes = 64 << 10;
-
-/// Whether a firing depends on its windows alone and needs nothing that a kernel lacks: `op` has no
-/// state, `init`, effect, pointer or recursion, and its locals fit in private memory.
+/// Whether firings are independent of each other and need nothing that a kernel lacks: `work`
+/// writes only its locals and outputs, has no effect, pointer or recursion, and fits in a device's
+/// memory. An `init` that was not folded runs on the host, which then uploads what the firings
+/// read.
 bool suitsDevice(const Operator &op);
 
 /// Marks the routers and the operators that suit the device, except sinks, the nodes of `together`,

@@ -2,6 +2,7 @@ add_library(costream_transform STATIC
   Contract.cpp
   Dataflow.cpp
   Effects.cpp
+  FilledOutputs.cpp
   FoldInit.cpp
   Interval.cpp
   LocaliseScratch.cpp

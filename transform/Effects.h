@@ -24,9 +24,6 @@ struct Effects {
   llvm::SetVector<const Variable *> written;
   /// The size of every variable that it declares.
   int64_t localBytes = 0;
-
-  /// Whether it can neither see nor change anything outside its operator, pointers aside.
-  bool isContained() const { return !prints && !drawsRandom && !callsHost && globals.empty(); }
 };
 
 Effects effectsOf(const Block &code);
