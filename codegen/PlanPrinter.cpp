@@ -13,25 +13,6 @@ constexpr std::string_view scalarNames[] = {"I8",  "U8",  "I16", "U16", "I32",
 constexpr std::string_view nodeKinds[] = {"Operator",  "Input", "Output",
                                           "Duplicate", "Split", "Join"};
 
-/// Neighbouring scalars of one type.
-struct Run {
-  Scalar type;
-  int64_t offset;
-  int64_t count;
-};
-
-std::vector<Run> runsOf(const Type &type) {
-  std::vector<Run> runs;
-  for (const Leaf &leaf : leavesOf(type)) {
-    if (!runs.empty() && runs.back().type == leaf.type &&
-        runs.back().offset + runs.back().count * sizeOf(leaf.type) == leaf.offset)
-      ++runs.back().count;
-    else
-      runs.push_back({leaf.type, leaf.offset, 1});
-  }
-  return runs;
-}
-
 class PlanPrinter : PlanInputs {
 public:
   PlanPrinter(const PlanInputs &inputs, Module &host) : PlanInputs(inputs), host_(host) {}
@@ -74,7 +55,7 @@ private:
 
   std::string addLayout(const Type &type) {
     Rows rows;
-    for (const Run &run : runsOf(type))
+    for (const LeafRun &run : runsOf(type))
       rows.push_back(fmt::format("{{Scalar::{}, {}, {}}}", scalarNames[size_t(run.type)],
                                  run.offset, run.count));
     const std::string name = fmt::format("fields{}", ++layouts_);

@@ -133,6 +133,18 @@ std::vector<Leaf> leavesOf(const Type &type) {
   return leaves;
 }
 
+std::vector<LeafRun> runsOf(const Type &type) {
+  std::vector<LeafRun> runs;
+  for (const Leaf &leaf : leavesOf(type)) {
+    if (!runs.empty() && runs.back().type == leaf.type &&
+        runs.back().offset + runs.back().count * sizeOf(leaf.type) == leaf.offset)
+      ++runs.back().count;
+    else
+      runs.push_back({leaf.type, leaf.offset, 1});
+  }
+  return runs;
+}
+
 std::string toString(const Type &type) {
   switch (type.kind()) {
   case Type::Kind::Void: return "void";

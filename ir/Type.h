@@ -60,6 +60,16 @@ struct Leaf {
 /// Every scalar in `type`, in declaration order. A pointer counts as a `U64`.
 std::vector<Leaf> leavesOf(const Type &type);
 
+/// Neighbouring scalars of one type.
+struct LeafRun {
+  Scalar type;
+  int64_t offset;
+  int64_t count;
+};
+
+/// The leaves of `type`, merged where they can be.
+std::vector<LeafRun> runsOf(const Type &type);
+
 std::string toString(const Type &type);
 
 } // namespace costream

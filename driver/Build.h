@@ -1,0 +1,27 @@
+// From generated source files to an executable, by way of the system's C++ compiler.
+#pragma once
+
+#include "codegen/Generate.h"
+#include "driver/CommandLine.h"
+
+namespace costream::driver {
+
+/// The C++ compiler, and the runtime that lies beside `costreamc`.
+struct Toolchain {
+  /// Takes $CXX, which may hold flags too, or else `c++`.
+  static Toolchain find();
+
+  std::vector<std::string> compiler;
+  std::string includeDirectory;
+  std::vector<std::string> libraries; ///< Absolute paths.
+};
+
+/// The bytes of the executable. A host function that nothing defines is reported in `diags`.
+std::string buildExecutable(const std::vector<GeneratedFile> &files, const StreamGraph &graph,
+                            const Request &request, const Toolchain &toolchain, Diagnostics &diags);
+
+/// Carries out `--emit-dir`. It replaces only what an earlier `--emit-dir` wrote.
+void emitSources(std::vector<GeneratedFile> files, const Request &request,
+                 const Toolchain &toolchain);
+
+} // namespace costream::driver

@@ -1,0 +1,101 @@
+#include "driver/Cache.h"
+
+#include "driver/Error.h"
+#include "driver/System.h"
+
+#include <llvm/ADT/SmallString.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/CachePruning.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
+#include <llvm/Support/SHA256.h>
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace costream::driver {
+namespace {
+
+namespace fs = llvm::sys::fs;
+
+constexpr uint64_t maxCacheBytes = uint64_t{1} << 30;
+
+/// What lies here gets run, so nobody else may be able to put anything here.
+std::string openCacheFolder() {
+  llvm::SmallString<128> path;
+  if (!llvm::sys::path::cache_directory(path) || !llvm::sys::path::is_absolute(path)) {
+    // The XDG specification says to ignore a relative or empty $XDG_CACHE_HOME.
+    if (!llvm::sys::path::home_directory(path))
+      fail("there is no folder for the cache; set XDG_CACHE_HOME to one");
+    llvm::sys::path::append(path, ".cache");
+  }
+  llvm::sys::path::append(path, "costreamc");
+  std::string folder(path);
+
+  fs::file_status status;
+  std::error_code error = fs::create_directories(folder, true, fs::owner_all);
+  if (error || (error = fs::status(folder, status)))
+    fail("cannot create the cache '{}': {}; set XDG_CACHE_HOME to a folder that you can write",
+         folder, error.message());
+  if (status.getUser() != geteuid() ||
+      (status.permissions() & (fs::group_write | fs::others_write)))
+    fail("other users can write to the cache '{}'; remove it, or set XDG_CACHE_HOME to a folder of "
+         "your own",
+         folder);
+  return folder;
+}
+
+class Key {
+public:
+  void add(std::string_view text) {
+    text_ += fmt::format("{}:", text.size());
+    text_ += text;
+  }
+
+  void addVersionOf(const std::string &path) {
+    fs::file_status status;
+    fs::status(path, status);
+    add(fmt::format("{} {} {}", path, status.getSize(),
+                    status.getLastModificationTime().time_since_epoch().count()));
+  }
+
+  std::string digest() const {
+    return llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef(text_)), true);
+  }
+
+private:
+  std::string text_;
+};
+
+} // namespace
+
+std::string cachedExecutable(const std::vector<GeneratedFile> &files, const StreamGraph &graph,
+                             const Request &request, const Toolchain &toolchain,
+                             Diagnostics &diags) {
+  Key key;
+  for (const GeneratedFile &file : files)
+    key.add(file.contents);
+  for (const std::string &word : toolchain.compiler)
+    key.add(word);
+  key.addVersionOf("/proc/self/exe");
+  key.addVersionOf(toolchain.compiler.front());
+  for (const std::string &library : toolchain.libraries)
+    key.addVersionOf(library);
+  for (const std::string &file : request.link)
+    key.addVersionOf(absolutePath(file));
+
+  // `pruneCache` removes only files with this prefix, by their time of last access.
+  std::string folder = openCacheFolder();
+  std::string path = fmt::format("{}/llvmcache-{}", folder, key.digest());
+  if (request.link.empty() && utimensat(AT_FDCWD, path.c_str(), nullptr, 0) == 0)
+    return path;
+
+  llvm::CachePruningPolicy policy;
+  policy.MaxSizeBytes = maxCacheBytes;
+  llvm::pruneCache(folder, policy);
+  replaceFile(path, buildExecutable(files, graph, request, toolchain, diags), FileKind::Executable);
+  return path;
+}
+
+} // namespace costream::driver

@@ -1,0 +1,218 @@
+#include "driver/CommandLine.h"
+
+#include "driver/Error.h"
+#include "driver/Passes.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <fmt/format.h>
+
+#include <filesystem>
+
+namespace costream::driver {
+namespace {
+
+using Command = Request::Command;
+
+struct CommandInfo {
+  Command command;
+  std::string_view name;
+  std::string_view purpose;
+};
+
+constexpr CommandInfo commands[] = {
+    {Command::Compile, "", "Compiles a COStream program to an executable"},
+    {Command::Run, "run", "Compiles, with a cache, and runs; the program's flags follow --"},
+    {Command::Check, "check", "Reports errors and warnings, and writes nothing"},
+    {Command::Graph, "graph", "Draws the graph with its rates, kernels and stages"},
+    {Command::Devices, "devices", "Lists the OpenCL devices"},
+};
+
+/// The flags of the original COStream compiler, and what takes their place.
+void refuseOriginalFlags(const std::vector<std::string> &arguments) {
+  constexpr std::pair<std::string_view, std::string_view> spellings[] = {
+      {"-x86", "--device=cpu"},
+      {"-gpu", "--device=gpu"},
+      {"-nCpucore", "--threads="},
+      {"-nGpu", "--device=gpu"}};
+  std::vector<std::string_view> used;
+  std::vector<std::string> ours;
+  std::filesystem::path source = "app.cos";
+  for (auto argument = arguments.begin(); argument != arguments.end(); ++argument) {
+    if (argument->ends_with(".cos"))
+      source = *argument;
+    for (auto [original, spelling] : spellings) {
+      if (*argument != original)
+        continue;
+      used.push_back(original);
+      std::string flag(spelling);
+      if (flag.ends_with('=')) {
+        auto next = argument + 1;
+        bool hasCount =
+            next != arguments.end() && next->find_first_not_of("0123456789") == std::string::npos;
+        flag += hasCount ? *next : "N";
+      }
+      if (std::find(ours.begin(), ours.end(), flag) == ours.end())
+        ours.push_back(flag);
+    }
+  }
+  if (!used.empty())
+    failUsage("{} {} to the original COStream compiler; here, write `costreamc {} -o {}` and run "
+              "`./{} {}`",
+              fmt::join(used, " and "), used.size() == 1 ? "belongs" : "belong", source.string(),
+              source.stem().string(), source.stem().string(), fmt::join(ours, " "));
+}
+
+void requireAmong(std::string_view flag, const std::string &name,
+                  const std::vector<std::string_view> &known) {
+  if (std::find(known.begin(), known.end(), name) == known.end())
+    failUsage("{} does not know '{}'; choose from {}", flag, name, fmt::join(known, ", "));
+}
+
+void checkTarget(const std::string &target) {
+  if (target == "cpu" || target == "auto" || target == "fpga" || target == "openacc")
+    failUsage("the target '{}' is not available yet; use --target=opencl, whose programs also run "
+              "on a CPU with --device=cpu",
+              target);
+  requireAmong("--target", target, {"opencl"});
+}
+
+void addOptions(CLI::App &app, Request &request) {
+  // `take` gets each value in turn, so the last of a repeated setting counts.
+  auto add = [&](const char *names, const char *value, const std::string &help,
+                 const std::function<void(const std::string &)> &take) {
+    auto takeEach = [take, names](const std::vector<std::string> &values) {
+      for (const std::string &text : values) {
+        if (text.empty())
+          failUsage("{} needs a value", names);
+        take(text);
+      }
+    };
+    return app.add_option_function<std::vector<std::string>>(names, takeEach, help)
+        ->option_text(value)
+        ->allow_extra_args(false);
+  };
+  using Text = const std::string &;
+  Command command = request.command;
+
+  app.add_option("source", request.source, "The program")->option_text("FILE.cos");
+  if (command == Command::Compile || command == Command::Graph)
+    add("-o,--output", "FILE",
+        command == Command::Graph ? "A .svg, .dot or .json file (default: the program's name, .svg)"
+                                  : "The executable (default: the program's name)",
+        [&](Text file) { request.output = file; });
+  if (command == Command::Run)
+    app.add_flag("--interpret", request.interpret, "Run the reference interpreter instead");
+  add("-D", "NAME[=VALUE]", "Define a macro",
+      [&](Text macro) { request.frontend.defines.push_back(macro); });
+  add("-I", "DIR", "Look for included files here",
+      [&](Text folder) { request.frontend.includeDirs.push_back(folder); });
+  add("--link", "FILE", "Host functions: C or C++ source, an object file or a library",
+      [&](Text file) { request.link.push_back(file); });
+  add("--target", "opencl", "What to compile for", checkTarget);
+  add("--fp", "fast|strict", "strict gives the interpreter's bits (default: fast)", [&](Text mode) {
+    requireAmong("--fp", mode, {"fast", "strict"});
+    request.settings.strictFloats = mode == "strict";
+  });
+  if (command == Command::Compile || command == Command::Run)
+    add("--emit-dir", "DIR", "Keep the kernels, the host source and a CMakeLists.txt here",
+        [&](Text folder) { request.emitDirectory = folder; });
+  add("--disable", "STEP,...", fmt::format("Leave out: {}", fmt::join(optionalSteps(), ", ")),
+      [&](Text step) {
+        requireAmong("--disable", step, optionalSteps());
+        request.settings.disabled.insert(step);
+      })
+      ->delimiter(',');
+  add("--dump-after", "PASS,...",
+      fmt::format("Print the IR to standard error after: {}", fmt::join(dumpPoints(), ", ")),
+      [&](Text pass) {
+        requireAmong("--dump-after", pass, dumpPoints());
+        request.dumpAfter.push_back(pass);
+      })
+      ->delimiter(',');
+}
+
+std::string listCommands() {
+  std::string text = "Commands, each with its own --help:";
+  for (const CommandInfo &info : std::span(commands).subspan(1))
+    text += fmt::format("\n  costreamc {:<9}{}", info.name, info.purpose);
+  return text;
+}
+
+void refuseExtras(const Request &request, const std::vector<std::string> &extras) {
+  if (extras.empty())
+    return;
+  const std::string &extra = extras.front();
+  if (request.command == Command::Run && extra.starts_with('-'))
+    failUsage("unknown option '{}'; the program's own flags go after --, as in `costreamc run "
+              "app.cos -- -i 10`",
+              extra);
+  if (extra.starts_with('-'))
+    failUsage("unknown option '{}'; see --help", extra);
+  if (request.command == Command::Compile &&
+      request.source.find_first_of("./") == std::string::npos)
+    failUsage("unknown command '{}'; see `costreamc --help`", request.source);
+  failUsage("unexpected argument '{}'{}", extra,
+            request.source.empty() ? "" : "; a program is one file, which may #include others");
+}
+
+void complete(Request &request) {
+  if (request.source.empty())
+    failUsage("no program given; try `costreamc app.cos -o app`, or see --help");
+  std::string name = std::filesystem::path(request.source).stem().string();
+  request.programArguments.insert(request.programArguments.begin(), name);
+  if (request.output.empty())
+    request.output = request.command == Command::Graph ? name + ".svg" : name;
+  if (request.command == Command::Graph)
+    requireAmong("graph -o", std::filesystem::path(request.output).extension().string(),
+                 {".svg", ".dot", ".json"});
+  if (request.interpret && !request.emitDirectory.empty())
+    failUsage("--interpret generates no code; remove it, or --emit-dir");
+}
+
+} // namespace
+
+std::optional<Request> parseCommandLine(std::vector<std::string> arguments) {
+  const CommandInfo *info = &commands[0];
+  for (const CommandInfo &other : std::span(commands).subspan(1))
+    if (!arguments.empty() && arguments.front() == other.name)
+      info = &other;
+  if (!info->name.empty())
+    arguments.erase(arguments.begin());
+
+  Request request{info->command};
+  auto dashes = std::find(arguments.begin(), arguments.end(), "--");
+  if (request.command == Command::Run && dashes != arguments.end()) {
+    request.programArguments.assign(dashes + 1, arguments.end());
+    arguments.erase(dashes, arguments.end());
+  }
+  refuseOriginalFlags(arguments);
+
+  CLI::App app(fmt::format("{}.", info->purpose),
+               info->name.empty() ? "costreamc" : fmt::format("costreamc {}", info->name));
+  app.allow_extras();
+  if (request.command != Command::Devices)
+    addOptions(app, request);
+  if (request.command == Command::Compile) {
+    app.set_version_flag("--version", "costreamc " COSTREAM_VERSION);
+    app.footer(listCommands());
+  }
+  try {
+    std::reverse(arguments.begin(), arguments.end()); // CLI11 takes them from the back.
+    app.parse(arguments);
+  } catch (const CLI::Success &helpOrVersion) {
+    app.exit(helpOrVersion);
+    return std::nullopt;
+  } catch (const CLI::ParseError &error) {
+    failUsage("{}; see --help", error.what());
+  }
+  std::vector<std::string> extras = app.remaining();
+  std::erase(extras, "--");
+  refuseExtras(request, extras);
+  if (request.command != Command::Devices)
+    complete(request);
+  return request;
+}
+
+} // namespace costream::driver

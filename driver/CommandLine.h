@@ -1,0 +1,28 @@
+// What the user asked `costreamc` to do.
+#pragma once
+
+#include "frontend/Frontend.h"
+#include "ir/Settings.h"
+
+namespace costream::driver {
+
+struct Request {
+  enum class Command : uint8_t { Compile, Run, Check, Graph, Devices };
+
+  Command command = Command::Compile;
+  std::string source;
+  std::string output; ///< Never empty for `Compile` and `Graph`.
+  FrontendOptions frontend;
+  Settings settings;
+  std::vector<std::string> link;
+  std::string emitDirectory;
+  std::vector<std::string> dumpAfter;
+  bool interpret = false;
+  /// For `Run`: the program's name, then what follows `--`.
+  std::vector<std::string> programArguments;
+};
+
+/// Gives nothing after printing `--help` or `--version`. Throws `UsageError`.
+std::optional<Request> parseCommandLine(std::vector<std::string> arguments);
+
+} // namespace costream::driver

@@ -1,0 +1,111 @@
+#include "driver/Interpret.h"
+
+#include "driver/Error.h"
+#include "ir/CertainFaults.h"
+#include "ir/Diagnostics.h"
+#include "runtime/Ports.h"
+
+#include <cstring>
+#include <deque>
+
+namespace costream::driver {
+namespace {
+
+/// Describes the program's ports and `extern` variables in the runtime's terms.
+class Boundary {
+public:
+  explicit Boundary(const StreamGraph &graph) : portOf(graph.nodes.size()) {
+    for (size_t id = 0; id < graph.nodes.size(); ++id) {
+      const Node &node = graph.nodes[id];
+      bool isInput = node.kind == Node::Kind::Input;
+      if (!isInput && node.kind != Node::Kind::Output)
+        continue;
+      portOf[id] = ports.size();
+      const Edge &edge = graph.edges[isInput ? node.outputs[0] : node.inputs[0]];
+      ports.push_back({node.name.c_str(), isInput, layoutOf(edge.token), node.file.c_str(),
+                       node.format.c_str()});
+    }
+    for (const VariableRef &global : graph.globals) {
+      if (global->storage != Variable::Storage::Extern || global->type.containsPointer())
+        continue;
+      Bytes &bytes = externValues[global.get()] = global->contents;
+      bytes.resize(global->type.size());
+      externs.push_back({global->name.c_str(), bytes.data(), layoutOf(global->type)});
+    }
+  }
+
+  std::vector<runtime::Port> ports;
+  std::vector<size_t> portOf; ///< Indexed by `NodeId`.
+  std::vector<runtime::Extern> externs;
+  std::unordered_map<const Variable *, Bytes> externValues;
+
+private:
+  runtime::Layout layoutOf(const Type &type) {
+    std::vector<runtime::Field> &fields = fields_.emplace_back();
+    for (LeafRun run : runsOf(type))
+      fields.push_back({static_cast<runtime::Scalar>(run.type), run.offset, run.count});
+    return {type.size(), {fields.data(), fields.size()}};
+  }
+
+  std::deque<std::vector<runtime::Field>> fields_;
+};
+
+std::optional<runtime::Options> parseFlags(const std::vector<std::string> &arguments) {
+  std::vector<const char *> argv;
+  for (const std::string &argument : arguments)
+    argv.push_back(argument.c_str());
+  auto options = runtime::parseOptions(static_cast<int>(argv.size()), argv.data());
+  if (options && (options->bench != runtime::Options::Bench::Off || !options->trace.empty()))
+    failUsage("--bench and --trace measure a compiled program; remove --interpret");
+  return options;
+}
+
+void checkPrinted(bool succeeded) {
+  if (!succeeded)
+    fail("cannot write the program's prints: {}", std::strerror(errno));
+}
+
+} // namespace
+
+void runInterpreter(const CheckedProgram &program, const std::vector<std::string> &arguments,
+                    Diagnostics &diags) {
+  std::optional<runtime::Options> options = parseFlags(arguments);
+  if (!options)
+    return;
+  Boundary boundary(program.graph);
+  runtime::assignExterns({boundary.externs.data(), boundary.externs.size()}, *options);
+  runtime::PortFiles files({boundary.ports.data(), boundary.ports.size()}, *options);
+  if (!options->quiet)
+    fmt::print(stderr, "{}: running in the reference interpreter\n", arguments.front());
+
+  Environment environment{
+      .read =
+          [&](NodeId node, std::byte *tokens, int64_t count) {
+            size_t port = boundary.portOf[node];
+            return files.reader(port)->read(tokens, count, boundary.ports[port].token.size);
+          },
+      .write = [&](NodeId node, const std::byte *tokens,
+                   int64_t count) { files.writer(boundary.portOf[node])->write(tokens, count); },
+      .print =
+          [&](std::string_view text) {
+            checkPrinted(std::fwrite(text.data(), 1, text.size(), files.printStream()) ==
+                         text.size());
+          },
+      .iterations = options->iterations,
+      .seed = options->seed,
+      .externs = boundary.externValues};
+  try {
+    std::optional<NodeFault> fault = interpret(program.graph, program.rates, environment);
+    checkPrinted(std::fflush(files.printStream()) == 0);
+    if (!fault)
+      return files.commit();
+    reportFault(program.graph, *fault, "while running", diags);
+  } catch (const runtime::Error &error) {
+    diags.error({}, "{}", error.what());
+  }
+  if (std::string partial = files.describePartialFiles(); !partial.empty())
+    fmt::print(stderr, "costreamc: note: {}\n", partial);
+  throw Diagnosed{};
+}
+
+} // namespace costream::driver

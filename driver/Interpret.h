@@ -1,0 +1,12 @@
+// `costreamc run --interpret`: the interpreter, with the flags and files of a generated program.
+#pragma once
+
+#include "driver/Passes.h"
+
+namespace costream::driver {
+
+/// `arguments` start with the program's name.
+void runInterpreter(const CheckedProgram &program, const std::vector<std::string> &arguments,
+                    Diagnostics &diags);
+
+} // namespace costream::driver

@@ -1,0 +1,111 @@
+// `costreamc`: carries out the command, and turns every failure into a message and a status.
+
+#include "driver/Cache.h"
+#include "driver/Error.h"
+#include "driver/GraphOutput.h"
+#include "driver/Interpret.h"
+#include "driver/System.h"
+#include "ir/Diagnostics.h"
+#include "runtime/Devices.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/CrashRecoveryContext.h>
+#include <llvm/Support/raw_ostream.h>
+
+#include <cstring>
+#include <filesystem>
+#include <unistd.h>
+
+namespace costream::driver {
+namespace {
+
+using Command = Request::Command;
+
+/// Passes recurse over code, which may nest as deeply as the frontend allows.
+constexpr unsigned stackBytes = 256 << 20;
+
+void protectSources(const Request &request, const Diagnostics &diags) {
+  for (const std::string &input : llvm::concat<const std::string>(diags.files(), request.link))
+    if (std::error_code ignored; std::filesystem::equivalent(input, request.output, ignored))
+      failUsage("the output would overwrite the source file '{}'; name another with -o", input);
+  if (request.output.ends_with(".cos"))
+    failUsage("the output '{}' is named like a source file; name another with -o", request.output);
+}
+
+[[noreturn]] void becomeProgram(const std::string &path, std::vector<std::string> arguments) {
+  std::vector<char *> argv;
+  for (std::string &argument : arguments)
+    argv.push_back(argument.data());
+  argv.push_back(nullptr);
+  execv(path.c_str(), argv.data());
+  fail("cannot run '{}': {}; set XDG_CACHE_HOME to a folder where programs may run", path,
+       std::strerror(errno));
+}
+
+void compile(const ScheduledProgram &program, const Request &request, Diagnostics &diags) {
+  Toolchain toolchain = Toolchain::find();
+  std::vector<GeneratedFile> files = generate(program.graph, program.rates, program.partition,
+                                              program.schedule, request.settings, diags);
+  if (!request.emitDirectory.empty())
+    emitSources(files, request, toolchain);
+  if (request.command == Command::Run)
+    becomeProgram(cachedExecutable(files, program.graph, request, toolchain, diags),
+                  request.programArguments);
+  replaceFile(request.output, buildExecutable(files, program.graph, request, toolchain, diags),
+              FileKind::Executable);
+}
+
+int carryOut(const Request &request) {
+  if (request.command == Command::Devices)
+    return runtime::listDevices(stdout) ? 0 : 1;
+
+  Diagnostics diags(llvm::errs());
+  CheckedProgram program = checkProgram(request, diags);
+  if (request.command == Command::Compile || request.command == Command::Graph)
+    protectSources(request, diags);
+
+  if (request.interpret)
+    runInterpreter(program, request.programArguments, diags);
+  else if (request.command == Command::Graph)
+    writeGraph(scheduleProgram(std::move(program), request, diags), request.output);
+  else if (request.command != Command::Check)
+    compile(scheduleProgram(std::move(program), request, diags), request, diags);
+  return 0;
+}
+
+int report(std::string_view message, int status) {
+  llvm::errs() << "costreamc: error: " << message << "\n";
+  return status;
+}
+
+int run(std::vector<std::string> arguments) {
+  try {
+    std::optional<Request> request = parseCommandLine(std::move(arguments));
+    return request ? carryOut(*request) : 0;
+  } catch (const Diagnosed &) {
+    return 1;
+  } catch (const runtime::Error &error) {
+    return report(error.what(), error.status);
+  } catch (const std::system_error &error) {
+    return report(error.what(), 1);
+  } catch (const std::bad_alloc &) {
+    return report("out of memory; make the program's arrays, windows or graph smaller", 1);
+  } catch (const std::exception &error) {
+    return report(fmt::format("this is a bug in costreamc; please report it, with the program: {}",
+                              error.what()),
+                  1);
+  }
+}
+
+} // namespace
+} // namespace costream::driver
+
+int main(int argc, char **argv) {
+  int status = 1;
+  llvm::CrashRecoveryContext().RunSafelyOnThread(
+      [&] {
+        status = costream::driver::run({argv + 1, argv + argc});
+      },
+      costream::driver::stackBytes);
+  return status;
+}

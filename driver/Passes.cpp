@@ -1,0 +1,124 @@
+#include "driver/Passes.h"
+
+#include "driver/Error.h"
+#include "ir/CertainFaults.h"
+#include "ir/Diagnostics.h"
+#include "ir/Printer.h"
+#include "ir/Verifier.h"
+#include "transform/FoldInit.h"
+#include "transform/LocaliseScratch.h"
+
+#include <fmt/format.h>
+#include <llvm/ADT/STLExtras.h>
+
+namespace costream::driver {
+namespace {
+
+struct GraphPass {
+  std::string_view name;
+  StreamGraph (*run)(StreamGraph);
+};
+
+constexpr GraphPass graphPasses[] = {
+    {"fold-init", foldInit},
+    {"localise-scratch", localiseScratch}, // After folding, which fixes loop bounds.
+};
+
+/// What the partitioner, the kernel printers and the runtime look up in `Settings`.
+constexpr std::string_view laterSteps[] = {"fusion",  "staging", "coarsening",
+                                           "padding", "vectors", "contraction",
+                                           "pinning", "overlap", "keep-light-on-host"};
+
+void dumpAfter(std::string_view pass, const Request &request,
+               llvm::function_ref<std::string()> text) {
+  if (llvm::is_contained(request.dumpAfter, pass))
+    fmt::print(stderr, "// After {}\n{}", pass, text());
+}
+
+void finishPass(std::string_view pass, const StreamGraph &graph, const Request &request) {
+  if (std::optional<std::string> violation = verify(graph))
+    throw std::logic_error(fmt::format("invalid IR after {}: {}", pass, *violation));
+  dumpAfter(pass, request, [&] { return toString(graph); });
+}
+
+Rates balance(const StreamGraph &graph, Diagnostics &diags) {
+  std::optional<Rates> rates = balanceRates(graph, diags);
+  if (!rates)
+    throw Diagnosed{};
+  return std::move(*rates);
+}
+
+std::string describeRates(const StreamGraph &graph, const Rates &rates) {
+  std::string text;
+  for (size_t node = 0; node < graph.nodes.size(); ++node)
+    text += fmt::format("node {} {}: {} at start-up, {} an iteration\n", node,
+                        graph.nodes[node].name, rates.startup[node], rates.repetitions[node]);
+  return text;
+}
+
+std::string describeRegions(const Partition &partition, const Schedule &schedule) {
+  std::string text;
+  for (size_t id = 0; id < partition.regions.size(); ++id) {
+    const Region &region = partition.regions[id];
+    text += fmt::format("region {}: {}, stage {}, cost {:.0f}, nodes {}\n", id, nameOf(region.kind),
+                        schedule.stages[id], partition.costs[id], fmt::join(region.nodes, " "));
+  }
+  for (const Placement &placement : partition.placements)
+    text += fmt::format("threads {}: {}\n", placement.threads, fmt::join(placement.threadOf, " "));
+  return text;
+}
+
+} // namespace
+
+CheckedProgram checkProgram(const Request &request, Diagnostics &diags) {
+  std::optional<StreamGraph> graph = buildGraph(request.source, request.frontend, diags);
+  if (!graph)
+    throw Diagnosed{};
+  finishPass("frontend", *graph, request);
+
+  checkCertainFaults(*graph, diags);
+  Rates rates = balance(*graph, diags);
+  if (diags.hasErrors())
+    throw Diagnosed{};
+  dumpAfter("rates", request, [&] { return describeRates(*graph, rates); });
+  return {std::move(*graph), std::move(rates)};
+}
+
+ScheduledProgram scheduleProgram(CheckedProgram program, const Request &request,
+                                 Diagnostics &diags) {
+  StreamGraph graph = std::move(program.graph);
+  for (const GraphPass &pass : graphPasses) {
+    if (request.settings.enables(pass.name))
+      graph = pass.run(std::move(graph));
+    finishPass(pass.name, graph, request);
+  }
+
+  Rates rates = balance(graph, diags);
+  Partition regions = partition(graph, rates, request.settings);
+  Schedule stages = schedule(graph, regions);
+  dumpAfter("partition", request, [&] { return describeRegions(regions, stages); });
+  return {std::move(graph), std::move(rates), std::move(regions), std::move(stages)};
+}
+
+std::string_view nameOf(Region::Kind kind) {
+  constexpr std::string_view names[] = {"host", "tiled", "looped"};
+  return names[static_cast<size_t>(kind)];
+}
+
+std::vector<std::string_view> optionalSteps() {
+  std::vector<std::string_view> names;
+  for (const GraphPass &pass : graphPasses)
+    names.push_back(pass.name);
+  names.insert(names.end(), std::begin(laterSteps), std::end(laterSteps));
+  return names;
+}
+
+std::vector<std::string_view> dumpPoints() {
+  std::vector<std::string_view> names{"frontend", "rates"};
+  for (const GraphPass &pass : graphPasses)
+    names.push_back(pass.name);
+  names.emplace_back("partition");
+  return names;
+}
+
+} // namespace costream::driver

@@ -1,0 +1,100 @@
+#include "driver/System.h"
+
+#include "driver/Error.h"
+
+#include <llvm/ADT/ScopeExit.h>
+#include <llvm/Support/FileUtilities.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/Program.h>
+#include <llvm/Support/raw_ostream.h>
+
+#include <cstring>
+#include <filesystem>
+#include <unistd.h>
+
+namespace costream::driver {
+
+namespace fs = std::filesystem;
+
+std::string absolutePath(const std::string &path) { return fs::absolute(path).string(); }
+
+std::string readFile(const std::string &path) {
+  auto buffer = llvm::MemoryBuffer::getFile(path);
+  if (!buffer)
+    fail("cannot read '{}': {}", path, buffer.getError().message());
+  return (*buffer)->getBuffer().str();
+}
+
+void replaceFile(const std::string &path, std::string_view contents, FileKind kind) {
+  auto check = [&](std::error_code error) {
+    if (error)
+      fail("cannot write '{}': {}", path, error.message());
+  };
+  auto write = [&](llvm::raw_fd_ostream &out) {
+    out.write(contents.data(), contents.size());
+    out.close();
+    std::error_code error = out.error();
+    out.clear_error(); // Else its destructor aborts.
+    check(error);
+  };
+
+  if (std::error_code error; fs::exists(path, error) && !fs::is_regular_file(path, error)) {
+    llvm::raw_fd_ostream device(path, error); // Such as /dev/null, which must stay what it is.
+    check(error);
+    return write(device);
+  }
+  std::string temporary = fmt::format("{}.{}.tmp", path, getpid());
+  int descriptor = -1;
+  check(llvm::sys::fs::openFileForWrite(temporary, descriptor, llvm::sys::fs::CD_CreateNew,
+                                        llvm::sys::fs::OF_None,
+                                        kind == FileKind::Executable ? 0777 : 0666));
+  llvm::FileRemover unlessRenamed(temporary);
+  llvm::raw_fd_ostream file(descriptor, /*shouldClose=*/true);
+  write(file);
+  check(llvm::sys::fs::rename(temporary, path));
+}
+
+std::optional<std::string> findProgram(const std::string &name) {
+  auto path = llvm::sys::findProgramByName(name);
+  if (!path || !llvm::sys::fs::can_execute(*path))
+    return std::nullopt;
+  return absolutePath(*path);
+}
+
+Workspace::Workspace() {
+  const char *root = std::getenv("TMPDIR");
+  folder_ = absolutePath(root && *root ? root : "/tmp") + "/costreamc-XXXXXX";
+  if (std::string pattern = folder_; !mkdtemp(folder_.data()))
+    fail("cannot create '{}': {}; set TMPDIR to a folder that you can write", pattern,
+         std::strerror(errno));
+}
+
+Workspace::~Workspace() {
+  std::error_code ignored;
+  fs::remove_all(folder_, ignored);
+}
+
+std::string Workspace::pathOf(std::string_view name) const {
+  return fmt::format("{}/{}", folder_, name);
+}
+
+std::optional<std::string> Workspace::run(const std::vector<std::string> &command) const {
+  auto goBack = llvm::make_scope_exit([before = fs::current_path()] {
+    std::error_code ignored;
+    fs::current_path(before, ignored);
+  });
+  fs::current_path(folder_);
+
+  std::string log = pathOf("log");
+  fs::remove(log);
+  std::vector<llvm::StringRef> words(command.begin(), command.end());
+  std::string failure;
+  // It must not read standard input, which may hold the data for `costreamc run`.
+  if (llvm::sys::ExecuteAndWait(command.front(), words, {},
+                                {llvm::StringRef(), llvm::StringRef(log), llvm::StringRef(log)}, 0,
+                                0, &failure) == 0)
+    return std::nullopt;
+  return (fs::exists(log) ? readFile(log) : "") + failure;
+}
+
+} // namespace costream::driver

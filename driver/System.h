@@ -1,0 +1,39 @@
+// Files and other programs. Nothing here goes through a shell. Everything throws `runtime::Error`.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace costream::driver {
+
+std::string absolutePath(const std::string &path);
+std::string readFile(const std::string &path);
+
+enum class FileKind : bool { Data, Executable };
+/// Whoever opens `path` sees all of its old contents or all of the new.
+void replaceFile(const std::string &path, std::string_view contents,
+                 FileKind kind = FileKind::Data);
+
+/// The absolute path of a program, found as a shell would find it.
+std::optional<std::string> findProgram(const std::string &name);
+
+/// A private temporary folder for other programs to work in. It goes when this object does.
+class Workspace {
+public:
+  Workspace();
+  Workspace(const Workspace &) = delete;
+  Workspace &operator=(const Workspace &) = delete;
+  ~Workspace();
+
+  std::string pathOf(std::string_view name) const;
+
+  /// Runs `command` in the folder. If it fails, gives all that it printed.
+  [[nodiscard]] std::optional<std::string> run(const std::vector<std::string> &command) const;
+
+private:
+  std::string folder_;
+};
+
+} // namespace costream::driver
