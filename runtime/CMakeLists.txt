@@ -11,3 +11,29 @@ add_library(costream_runtime_io STATIC
   Writers.cpp
 )
 target_link_libraries(costream_runtime_io PUBLIC Threads::Threads PRIVATE CLI11::CLI11)
+
+find_package(OpenCL REQUIRED)
+
+# What generated programs link.
+add_library(costream_runtime STATIC
+  Batch.cpp
+  BatchSize.cpp
+  Bench.cpp
+  Device.cpp
+  DeviceWork.cpp
+  Devices.cpp
+  Executor.cpp
+  Faults.cpp
+  Firings.cpp
+  HostBuffer.cpp
+  HostNodes.cpp
+  Pipeline.cpp
+  Planner.cpp
+  Prints.cpp
+  Program.cpp
+  Routers.cpp
+  Threads.cpp
+  Topology.cpp
+  Trace.cpp
+)
+target_link_libraries(costream_runtime PUBLIC costream_runtime_io OpenCL::OpenCL ${CMAKE_DL_LIBS})

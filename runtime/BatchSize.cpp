@@ -1,0 +1,150 @@
+#include "runtime/BatchSize.h"
+
+#include "runtime/Prints.h"
+
+#include <cmath>
+
+namespace costream::runtime {
+namespace {
+
+constexpr double Mi = 1 << 20;
+constexpr double Gi = 1 << 30;
+
+/// What one steady iteration takes. Byte totals count every slot.
+struct Load {
+  double hostBytes = 0;
+  double deviceBytes = 0;
+  double largestHostEdge = 0;
+  double largestDeviceEdge = 0;
+  double uploaded = 0;
+  double downloaded = 0;
+  double hostCost = 0;
+  double hostTasks = 0;
+  double kernelCost = 0;
+  double mostWorkItems = 0;
+  /// Of the kernels, each weighted by its cost: the mean of the iterations per work-item.
+  double iterationsPerWorkItem = 0;
+  double printingFirings = 0;
+};
+
+double workItemsOf(const Plan &plan, const Task &task) {
+  const List<KernelPort> ports = portsOf(plan, task);
+  const double tiles =
+      ports.size() == 0
+          ? double(plan.nodes[plan.indices[task.nodes][0]].repetitions)
+          : bytesPerIteration(plan, plan.edges[ports[0].edge]) / double(ports[0].advance);
+  return tiles * double(plan.kernels[task.kernel].itemsPerTile);
+}
+
+Load measure(const Plan &plan, const Topology &topology) {
+  Load load;
+  for (size_t id = 0; id < plan.edges.size(); ++id) {
+    const double bytes = bytesPerIteration(plan, plan.edges[id]);
+    const EdgeHome &home = topology.edges[id];
+    load.hostBytes += bytes * double(home.hostSlots);
+    load.deviceBytes += bytes * double(home.deviceSlots);
+    if (home.hostSlots > 0)
+      load.largestHostEdge = std::max(load.largestHostEdge, bytes);
+    if (home.deviceSlots > 0)
+      load.largestDeviceEdge = std::max(load.largestDeviceEdge, bytes);
+    load.uploaded += home.route == Route::Upload ? bytes : 0;
+    load.downloaded += home.route == Route::Download ? bytes : 0;
+  }
+  for (const Task &task : plan.tasks) {
+    if (task.kind == Task::Kind::Kernel) {
+      const double items = workItemsOf(plan, task);
+      load.kernelCost += task.cost;
+      load.mostWorkItems = std::max(load.mostWorkItems, items);
+      load.iterationsPerWorkItem += task.cost / items;
+    } else if (task.kind != Task::Kind::Port) {
+      load.hostCost += task.cost;
+      ++load.hostTasks;
+    }
+  }
+  load.iterationsPerWorkItem /= std::max(load.kernelCost, 1.0);
+  for (const Node &node : plan.nodes)
+    load.printingFirings += prints(plan, node) ? double(node.repetitions) : 0;
+  return load;
+}
+
+/// The most iterations that keep within every budget given.
+class Bound {
+public:
+  void limit(double perIteration, double budget) {
+    if (perIteration > 0)
+      iterations_ = std::min(iterations_, budget / perIteration);
+  }
+  double iterations() const { return iterations_; }
+
+private:
+  double iterations_ = Gi;
+};
+
+/// What no batch exceeds, whatever `--expansion` says.
+double mostThatFits(const Load &load, const BatchRequest &request) {
+  Bound bound;
+  bound.limit(load.hostBytes, 2 * Gi);
+  bound.limit(load.printingFirings, 4 * Mi);
+  if (const std::optional<DeviceLimits> &device = request.device) {
+    const double memory = double(device->memory) / 2;
+    bound.limit(load.deviceBytes, device->isGpu ? memory : std::min(memory, 2 * Gi));
+    // Offsets and work-item numbers have 32 bits, and a slot holds more than its new bytes.
+    bound.limit(load.largestDeviceEdge, std::min(double(device->largestBuffer) / 2, Gi));
+    bound.limit(load.mostWorkItems, Gi);
+    // A display's watchdog ends a launch of two seconds.
+    bound.limit(load.kernelCost, double(device->computeUnits) * 1e10);
+  }
+  return bound.iterations();
+}
+
+double preferred(const Load &load, const BatchRequest &request) {
+  Bound bound;
+  bound.limit(load.printingFirings, Mi / 4);
+  const double threads = std::min<double>(request.threads, load.hostTasks);
+  const double handOvers = load.hostTasks * 5e4; // The work that makes each negligible.
+  if (!request.device) {
+    // Short batches stay in cache, and fill the threads' pipeline quickly.
+    bound.limit(load.largestHostEdge, Mi);
+    bound.limit(load.hostBytes, 64 * Mi);
+    bound.limit(load.hostCost, std::max(threads * 2e6, handOvers));
+    return bound.iterations();
+  }
+  const DeviceLimits &device = *request.device;
+  bound.limit(load.hostCost, std::max(threads * 3e7, handOvers));
+  if (!device.isGpu) {
+    bound.limit(std::max(load.largestHostEdge, load.largestDeviceEdge), 4 * Mi);
+    bound.limit(load.hostBytes + load.deviceBytes, 256 * Mi);
+    bound.limit(load.kernelCost, double(device.computeUnits) * 2e8);
+    return bound.iterations();
+  }
+  // A transfer of 16 MiB runs at the link's speed; more is pinned only to fill the device.
+  const double transferred = std::max(load.uploaded, load.downloaded);
+  const double toFill = load.iterationsPerWorkItem * double(device.computeUnits) * 512;
+  bound.limit(transferred, std::clamp(toFill * transferred, 16 * Mi, 128 * Mi));
+  bound.limit(load.hostBytes, Gi);
+  // The gap between two launches is lost in one that moves 512 MiB.
+  bound.limit(load.largestDeviceEdge, 512 * Mi);
+  bound.limit(load.deviceBytes, double(device.memory) / 8);
+  bound.limit(load.kernelCost, double(device.computeUnits) * 1e9);
+  return bound.iterations();
+}
+
+} // namespace
+
+double chooseBatchSize(const Plan &plan, const Topology &topology, const BatchRequest &request) {
+  const Load load = measure(plan, topology);
+  const double most = mostThatFits(load, request);
+  double size = preferred(load, request);
+  if (request.expansion && most >= 1)
+    size = double(*request.expansion);
+  else if (size > 1.0 / 16) // Near enough to keep the iterations whole.
+    size = std::max(size, 1.0);
+  size = std::min(size, most);
+  size = size < 1 ? size : std::floor(size);
+  if (request.runLength)
+    size =
+        std::min(size, *request.runLength < 1 ? *request.runLength : std::ceil(*request.runLength));
+  return size;
+}
+
+} // namespace costream::runtime

@@ -1,0 +1,118 @@
+#include "runtime/Device.h"
+
+#include "runtime/Error.h"
+#include "runtime/Trace.h"
+
+#include <cstring>
+
+namespace costream::runtime {
+
+Queue::Queue(const cl::Context &context, const cl::Device &device, const char *name, Trace *trace)
+    : queue_(context, device, trace ? CL_QUEUE_PROFILING_ENABLE : 0), trace_(trace),
+      track_(trace ? trace->addTrack(name) : 0) {}
+
+int64_t Queue::traceTime() const { return trace_ ? now() : 0; }
+
+void Queue::record(Command command, int64_t time) {
+  command.submitted = time;
+  untraced_.push_back(std::move(command));
+  constexpr size_t CommandsPerSweep = 1024;
+  if (untraced_.size() >= CommandsPerSweep)
+    traceCompleted();
+}
+
+void Queue::traceCompleted() {
+  const auto pending = std::find_if(untraced_.begin(), untraced_.end(), [](const Command &command) {
+    return command.event.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() != CL_COMPLETE;
+  });
+  // OpenCL 1.2 cannot read the device's clock, but it stamps a command as it is queued. That is
+  // just after we read ours, so the largest difference is the nearest to the truth.
+  for (auto command = untraced_.begin(); command != pending; ++command) {
+    const int64_t queued = command->event.getProfilingInfo<CL_PROFILING_COMMAND_QUEUED>();
+    clockOffset_ = std::max(clockOffset_, command->submitted - queued);
+  }
+  for (auto command = untraced_.begin(); command != pending; ++command) {
+    const int64_t start = command->event.getProfilingInfo<CL_PROFILING_COMMAND_START>();
+    const int64_t end = command->event.getProfilingInfo<CL_PROFILING_COMMAND_END>();
+    trace_->addSpan(track_, command->label, command->batch, start + clockOffset_,
+                    end + clockOffset_);
+  }
+  untraced_.erase(untraced_.begin(), pending);
+}
+
+void Queue::finish() {
+  queue_.finish();
+  traceCompleted();
+}
+
+Device::Device(const FoundDevice &found, const Plan &plan, Trace *trace)
+    : found_(found), context_(found.handle), setUp_(context_, found.handle),
+      uploads_(context_, found.handle, "device: uploads", trace),
+      kernels_(context_, found.handle, "device: kernels", trace),
+      downloads_(context_, found.handle, "device: downloads", trace) {
+  build(plan);
+}
+
+void Device::build(const Plan &plan) {
+  // Without -w, PoCL prints its count of warnings on standard error.
+  const std::string options = concat(
+      "-cl-std=CL1.2 -w", plan.strictFloats ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
+  program_ = cl::Program(context_, std::string(plan.kernelSource));
+  try {
+    program_.build(std::vector{found_.handle}, options.c_str());
+  } catch (const cl::BuildError &) {
+    throw Error(concat(found_.name,
+                       " cannot build this program's kernels; try another --device, "
+                       "and report this log as a bug in costreamc:\n",
+                       program_.getBuildInfo<CL_PROGRAM_BUILD_LOG>(found_.handle)));
+  }
+}
+
+int64_t Device::largestBuffer() const {
+  return std::min<int64_t>(found_.limits.largestBuffer, INT32_MAX);
+}
+
+cl::Buffer Device::allocate(int64_t size) const {
+  if (size > largestBuffer())
+    throw Error(concat("one window or table needs ", size, " bytes, but a buffer on ", found_.name,
+                       " holds at most ", largestBuffer(), "; make it smaller"));
+  return {context_, CL_MEM_READ_WRITE, size_t(std::max<int64_t>(size, 1))};
+}
+
+cl::Buffer Device::allocateWith(const void *contents, int64_t size) const {
+  cl::Buffer buffer = allocate(size);
+  if (size > 0)
+    setUp_.enqueueWriteBuffer(buffer, CL_TRUE, 0, size, contents);
+  setUp_.finish(); // A blocking write promises only that `contents` has been read.
+  return buffer;
+}
+
+HostMemory Device::allocatePinned(int64_t size) const {
+  const cl::Buffer buffer(context_, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, size);
+  void *memory = setUp_.enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size);
+  return {static_cast<std::byte *>(memory), [buffer, queue = setUp_](std::byte *mapped) {
+            clEnqueueUnmapMemObject(queue(), buffer(), mapped, 0, nullptr, nullptr);
+            clFinish(queue());
+          }};
+}
+
+void Device::finish() {
+  for (Queue *queue : {&uploads_, &kernels_, &downloads_})
+    queue->finish();
+}
+
+void Device::drain() noexcept {
+  for (const Queue *queue : {&uploads_, &kernels_, &downloads_})
+    clFinish(queue->handle()());
+}
+
+std::string explain(const cl::Error &error) {
+  const char *advice = "check the driver, or try another --device";
+  if (error.err() == CL_MEM_OBJECT_ALLOCATION_FAILURE || error.err() == CL_OUT_OF_HOST_MEMORY ||
+      error.err() == CL_OUT_OF_RESOURCES)
+    advice = "the device is short of memory or other resources, so free some, or try a smaller "
+             "--expansion or another --device";
+  return concat("OpenCL failed in ", error.what(), " with code ", error.err(), "; ", advice);
+}
+
+} // namespace costream::runtime

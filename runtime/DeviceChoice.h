@@ -1,0 +1,28 @@
+// Finds the OpenCL device that a plan runs on.
+#pragma once
+
+#include "runtime/BatchSize.h"
+#include "runtime/OpenCL.h"
+
+namespace costream::runtime {
+
+struct FoundDevice {
+  cl::Device handle;
+  std::string name;
+  std::string platform;
+  DeviceLimits limits;
+  bool isCpu = false;
+  bool hasDoubles = false;
+  bool dividesExactly = false; ///< `float` division and square root can be correctly rounded.
+  int64_t speed = 0;           ///< Only for ranking devices of one kind.
+};
+
+struct DeviceChoice {
+  FoundDevice device;
+  std::string announcement; ///< The line that names it, and says why if it is not a GPU.
+};
+
+/// `request` is the value of `--device`. Throws `Error` if no such device can run the plan.
+DeviceChoice chooseDevice(const Plan &plan, const std::string &request);
+
+} // namespace costream::runtime

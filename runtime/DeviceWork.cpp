@@ -1,0 +1,253 @@
+#include "runtime/DeviceWork.h"
+
+#include <utility>
+
+namespace costream::runtime {
+namespace {
+
+constexpr cl_uint NoFault = UINT32_MAX;
+constexpr cl_uint FirstPortArgument = 3;
+
+void addEvent(std::vector<cl::Event> &events, const cl::Event &event) {
+  if (event())
+    events.push_back(event);
+}
+
+void await(cl::Event &event) {
+  if (event())
+    std::exchange(event, {}).wait();
+}
+
+} // namespace
+
+DeviceWork::DeviceWork(const Plan &plan, const Topology &topology, Device &device,
+                       const HostBuffers &hostBuffers, const std::vector<SlotSizing> &sizing,
+                       Faults &faults, InputFiller fillResidentInput)
+    : plan_(plan), topology_(topology), device_(device), hostBuffers_(hostBuffers), sizing_(sizing),
+      faults_(faults), fillResidentInput_(std::move(fillResidentInput)),
+      streams_(plan.edges.size()), launchers_(plan.tasks.size()) {
+  auto taskName = [&](int32_t node) { return plan.tasks[topology.taskOf[node]].name; };
+  for (size_t edge = 0; edge < plan.edges.size(); ++edge) {
+    Stream &stream = streams_[edge];
+    const Route route = topology.edges[edge].route;
+    stream.slots.resize(topology.edges[edge].deviceSlots);
+    if (route != Route::Upload && route != Route::Download)
+      continue;
+    stream.transfers.resize(topology.depth);
+    stream.label = route == Route::Upload ? concat("upload from ", taskName(plan.edges[edge].from))
+                                          : concat("download to ", taskName(plan.edges[edge].to));
+  }
+  for (int32_t task = 0; task < std::ssize(plan.tasks); ++task)
+    if (plan.tasks[task].kind == Task::Kind::Kernel)
+      prepareLauncher(task);
+}
+
+void DeviceWork::prepareLauncher(int32_t task) {
+  const Kernel &kernel = kernelOf(task);
+  Launcher &launcher = launchers_[task];
+  bool isFollowed = false;
+  for (const KernelPort &port : portsOf(plan_, plan_.tasks[task])) {
+    const Route route = topology_.edges[port.edge].route;
+    launcher.meetsTransfer |= route == Route::Upload || route == Route::Download;
+    if (!isOutputOf(plan_, plan_.tasks[task], port))
+      streams_[port.edge].reader = &port;
+    else if (route != Route::ResidentOutput)
+      isFollowed = true;
+  }
+  launcher.awaited = canFault(task) || !isFollowed;
+  launcher.ends.resize(topology_.depth);
+  launcher.kernel = device_.makeKernel(kernel.name);
+  launcher.faultCopies.assign(std::max(kernel.faults.count, 1) * topology_.depth, NoFault);
+  launcher.faultWords = device_.allocateWith(launcher.faultCopies.data(),
+                                             int64_t{sizeof(cl_uint)} * kernel.faults.count);
+  launcher.kernel.setArg(1, launcher.faultWords);
+}
+
+void DeviceWork::setTables(const std::vector<std::byte> &tables) {
+  tables_ = device_.allocateWith(tables.data(), std::ssize(tables));
+  for (Launcher &launcher : launchers_)
+    if (launcher.kernel())
+      launcher.kernel.setArg(0, tables_);
+}
+
+Interval DeviceWork::tilesOf(int32_t task, const Batch &batch) const {
+  return tilesBetween(plan_, plan_.tasks[task], batch.before, batch.after);
+}
+
+/// What the edge's kernel touches in this batch.
+Interval DeviceWork::bytesRead(int32_t edge, const Batch &batch) const {
+  return bytesTouched(*streams_[edge].reader,
+                      tilesOf(topology_.taskOf[plan_.edges[edge].to], batch));
+}
+
+/// Makes the batch's slot cover `bytes`. A new buffer is cleared by the queue that writes it next.
+DeviceWork::Slot &DeviceWork::reserve(int32_t edge, const Batch &batch, Interval bytes,
+                                      Queue &writer) {
+  Slot &slot = slotOf(edge, batch.number);
+  slot.base = sizing_[edge].baseFor(bytes.begin);
+  const int64_t needed = bytes.end - slot.base;
+  if (bytes.empty() || needed <= slot.capacity)
+    return slot;
+  slot.capacity = std::max(needed, std::min(sizing_[edge].capacityFor(needed, slot.capacity > 0),
+                                            device_.largestBuffer()));
+  if (topology_.edges[edge].route == Route::ResidentInput) {
+    const HostMemory contents = allocateZeroed(slot.capacity);
+    fillResidentInput_(edge, contents.get(), slot.capacity);
+    slot.buffer = device_.allocateWith(contents.get(), slot.capacity);
+  } else {
+    slot.buffer = device_.allocate(slot.capacity);
+    writer.handle().enqueueFillBuffer(slot.buffer, cl_uchar{0}, 0, slot.capacity);
+  }
+  return slot;
+}
+
+/// The host carries a window's overlap, so the device gets all that the launch reads.
+void DeviceWork::upload(int32_t edge, const Batch &batch) {
+  const Interval read = bytesRead(edge, batch);
+  Slot &slot = reserve(edge, batch, read, device_.uploads());
+  if (read.empty())
+    return;
+  const Interval sent{read.begin, std::min(read.end, bytesPushed(plan_.edges[edge], batch.after))};
+  std::vector<cl::Event> after;
+  addEvent(after, slot.read);
+  Stream &stream = streams_[edge];
+  slot.written = stream.transfers[ringIndex(batch)] = device_.uploads().submit(
+      stream.label.c_str(), batch.number, /*awaited=*/true,
+      [&](const cl::CommandQueue &queue, cl::Event *event) {
+        if (sent.empty()) // This input has ended, but the kernel has others.
+          queue.enqueueMarkerWithWaitList(&after, event);
+        else
+          queue.enqueueWriteBuffer(slot.buffer, CL_FALSE, sent.begin - slot.base, sent.size(),
+                                   hostBuffers_[edge]->at(batch.number, sent.begin), &after, event);
+      });
+}
+
+void DeviceWork::openOutput(const KernelPort &port, Interval tiles, const Batch &batch) {
+  const Interval written = bytesTouched(port, tiles);
+  if (topology_.edges[port.edge].route != Route::Device) {
+    reserve(port.edge, batch, written, device_.kernels());
+    return;
+  }
+  Interval kept{batch.keep[port.edge], bytesPushed(plan_.edges[port.edge], batch.before)};
+  const Slot &slot = reserve(
+      port.edge, batch, hull(hull(kept, written), bytesRead(port.edge, batch)), device_.kernels());
+  if (!written.empty())
+    kept.end = std::min(kept.end, written.begin);
+  if (kept.empty())
+    return;
+  const Slot &previous = slotOf(port.edge, batch.number - 1);
+  device_.kernels().submit("carry over", batch.number, /*awaited=*/false,
+                           [&](const cl::CommandQueue &queue, cl::Event *event) {
+                             queue.enqueueCopyBuffer(
+                                 previous.buffer, slot.buffer, kept.begin - previous.base,
+                                 kept.begin - slot.base, kept.size(), nullptr, event);
+                           });
+}
+
+void DeviceWork::launch(int32_t task, const Batch &batch) {
+  const Task &region = plan_.tasks[task];
+  Interval tiles = tilesOf(task, batch);
+  for (const KernelPort &port : portsOf(plan_, region)) {
+    if (isOutputOf(plan_, region, port))
+      openOutput(port, tiles, batch);
+    else if (topology_.edges[port.edge].route == Route::ResidentInput)
+      reserve(port.edge, batch, bytesTouched(port, tiles), device_.kernels());
+  }
+  if (faults_.any()) {
+    // What follows a fault was never computed, and a loop might not end on it.
+    Counts allowed = batch.after;
+    for (const int32_t node : plan_.indices[region.nodes])
+      allowed[node] = faults_.allowed(node, allowed[node]);
+    tiles.end = tilesBetween(plan_, region, batch.before, allowed).end;
+  }
+  if (!tiles.empty())
+    enqueueKernel(task, tiles, batch);
+}
+
+void DeviceWork::enqueueKernel(int32_t task, Interval tiles, const Batch &batch) {
+  const Kernel &kernel = kernelOf(task);
+  const List<KernelPort> ports = portsOf(plan_, plan_.tasks[task]);
+  Launcher &launcher = launchers_[task];
+  std::vector<cl::Event> after;
+  launcher.kernel.setArg(2, cl_uint(tiles.size()));
+  cl_uint argument = FirstPortArgument;
+  for (const KernelPort &port : ports) {
+    const Slot &slot = slotOf(port.edge, batch.number);
+    launcher.kernel.setArg(argument++, slot.buffer);
+    launcher.kernel.setArg(argument++, cl_uint(tiles.begin * port.advance - slot.base));
+    const Route route = topology_.edges[port.edge].route;
+    if (route == Route::Upload || route == Route::Download)
+      addEvent(after, route == Route::Upload ? slot.written : slot.read);
+  }
+
+  const int64_t groups =
+      (tiles.size() * kernel.itemsPerTile + kernel.groupSize - 1) / kernel.groupSize;
+  cl::Event end = device_.kernels().submit(
+      plan_.tasks[task].name, batch.number, launcher.awaited || launcher.meetsTransfer,
+      [&](const cl::CommandQueue &queue, cl::Event *event) {
+        queue.enqueueNDRangeKernel(launcher.kernel, cl::NullRange, groups * kernel.groupSize,
+                                   kernel.groupSize, &after, event);
+      });
+  for (const KernelPort &port : ports) {
+    Slot &slot = slotOf(port.edge, batch.number);
+    const Route route = topology_.edges[port.edge].route;
+    if (route == Route::Upload || route == Route::Download)
+      (route == Route::Upload ? slot.read : slot.written) = end;
+  }
+
+  if (canFault(task))
+    end = device_.kernels().submit(
+        "check for faults", batch.number, /*awaited=*/true,
+        [&](const cl::CommandQueue &queue, cl::Event *event) {
+          queue.enqueueReadBuffer(
+              launcher.faultWords, CL_FALSE, 0, sizeof(cl_uint) * kernel.faults.count,
+              &launcher.faultCopies[ringIndex(batch) * kernel.faults.count], nullptr, event);
+        });
+  if (launcher.awaited)
+    launcher.ends[ringIndex(batch)] = end;
+}
+
+void DeviceWork::download(int32_t edge, const Batch &batch) {
+  const Interval fresh = batch.newBytes(plan_.edges[edge]);
+  HostBuffer &host = *hostBuffers_[edge];
+  host.reserve(batch.number, batch.keep[edge], fresh);
+  const int32_t writer = plan_.edges[edge].from;
+  if (faults_.allowed(writer, batch.after[writer]) <= batch.before[writer])
+    return;
+  Slot &slot = slotOf(edge, batch.number);
+  std::vector<cl::Event> after;
+  addEvent(after, slot.written);
+  Stream &stream = streams_[edge];
+  slot.read = stream.transfers[ringIndex(batch)] = device_.downloads().submit(
+      stream.label.c_str(), batch.number, /*awaited=*/true,
+      [&](const cl::CommandQueue &queue, cl::Event *event) {
+        queue.enqueueReadBuffer(slot.buffer, CL_FALSE, fresh.begin - slot.base, fresh.size(),
+                                host.at(batch.number, fresh.begin), &after, event);
+      });
+}
+
+void DeviceWork::awaitUpload(int32_t edge, const Batch &batch) {
+  await(streams_[edge].transfers[ringIndex(batch)]);
+}
+
+void DeviceWork::awaitDownload(int32_t edge, const Batch &batch) {
+  hostBuffers_[edge]->carry(batch.number, batch.keep[edge], batch.newBytes(plan_.edges[edge]));
+  await(streams_[edge].transfers[ringIndex(batch)]);
+}
+
+void DeviceWork::awaitLaunch(int32_t task, const Batch &batch) {
+  Launcher &launcher = launchers_[task];
+  cl::Event &end = launcher.ends[ringIndex(batch)];
+  if (!end())
+    return;
+  await(end);
+  // The words are never reset, but what a later batch makes of them comes after the real fault.
+  const Range sites = kernelOf(task).faults;
+  const int32_t node = plan_.indices[plan_.tasks[task].nodes][0];
+  for (int32_t site = 0; site < sites.count; ++site)
+    if (const cl_uint tile = launcher.faultCopies[ringIndex(batch) * sites.count + site];
+        tile != NoFault)
+      faults_.report(node, batch.before[node] + tile, sites.first + site);
+}
+
+} // namespace costream::runtime

@@ -1,0 +1,91 @@
+// Queues a batch's uploads, kernels and downloads, ordered by events, and awaits their ends.
+#pragma once
+
+#include "runtime/Device.h"
+#include "runtime/HostNodes.h"
+
+namespace costream::runtime {
+
+/// Writes a benchmark's input for an edge: as many whole tokens as `size` bytes hold.
+using InputFiller = std::function<void(int32_t edge, std::byte *to, int64_t size)>;
+
+/// One thread calls `upload`, `launch` and `download`, each after what it reads has been queued
+/// and after the last user of its slot has. Other threads then call the `await` functions.
+class DeviceWork {
+public:
+  DeviceWork(const Plan &plan, const Topology &topology, Device &device,
+             const HostBuffers &hostBuffers, const std::vector<SlotSizing> &sizing, Faults &faults,
+             InputFiller fillResidentInput);
+
+  void setTables(const std::vector<std::byte> &tables);
+
+  void upload(int32_t edge, const Batch &batch);
+  void launch(int32_t task, const Batch &batch);
+  void download(int32_t edge, const Batch &batch);
+
+  /// After it, the host slot is free.
+  void awaitUpload(int32_t edge, const Batch &batch);
+  /// After it, the host slot is complete.
+  void awaitDownload(int32_t edge, const Batch &batch);
+  /// Reports the launch's faults. Needs `isAwaited`.
+  void awaitLaunch(int32_t task, const Batch &batch);
+
+  bool canFault(int32_t task) const { return kernelOf(task).faults.count > 0; }
+  /// Whether the kernel can fault, or has an end that no later command shows.
+  bool isAwaited(int32_t task) const { return launchers_[task].awaited; }
+
+private:
+  /// Like a slot of a `HostBuffer`.
+  struct Slot {
+    cl::Buffer buffer;
+    int64_t capacity = 0;
+    int64_t base = 0;
+    /// The last commands that wrote and read it, where another queue must wait for them.
+    cl::Event written;
+    cl::Event read;
+  };
+
+  struct Stream {
+    std::vector<Slot> slots;
+    const KernelPort *reader = nullptr;
+    std::string label;                ///< Of its transfers, in a trace.
+    std::vector<cl::Event> transfers; ///< For each batch under way.
+  };
+
+  struct Launcher {
+    cl::Kernel kernel;
+    bool awaited = false;
+    bool meetsTransfer = false;
+    cl::Buffer faultWords;
+    /// For each batch under way: the launch's end, and a copy of the fault words.
+    std::vector<cl::Event> ends;
+    std::vector<cl_uint> faultCopies;
+  };
+
+  const Kernel &kernelOf(int32_t task) const { return plan_.kernels[plan_.tasks[task].kernel]; }
+  Slot &slotOf(int32_t edge, int64_t batch) {
+    std::vector<Slot> &slots = streams_[edge].slots;
+    return slots[(batch + slots.size()) % slots.size()];
+  }
+  size_t ringIndex(const Batch &batch) const { return batch.number % topology_.depth; }
+
+  void prepareLauncher(int32_t task);
+  Interval tilesOf(int32_t task, const Batch &batch) const;
+  Interval bytesRead(int32_t edge, const Batch &batch) const;
+  Slot &reserve(int32_t edge, const Batch &batch, Interval bytes, Queue &writer);
+  void openOutput(const KernelPort &port, Interval tiles, const Batch &batch);
+  void enqueueKernel(int32_t task, Interval tiles, const Batch &batch);
+
+  const Plan &plan_;
+  const Topology &topology_;
+  Device &device_;
+  const HostBuffers &hostBuffers_;
+  const std::vector<SlotSizing> &sizing_;
+  Faults &faults_;
+  InputFiller fillResidentInput_;
+  cl::Buffer tables_;
+  std::vector<Stream> streams_;     ///< For each edge.
+  std::vector<Launcher> launchers_; ///< For each task.
+};
+
+} // namespace costream::runtime

@@ -1,0 +1,212 @@
+#include "runtime/Devices.h"
+
+#include "runtime/DeviceChoice.h"
+#include "runtime/Error.h"
+#include "runtime/Threads.h"
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+#include <fstream>
+
+#include <dlfcn.h>
+
+namespace costream::runtime {
+namespace {
+
+constexpr const char *NvidiaDriver = "libnvidia-opencl.so.1";
+constexpr const char *InstallAdvice = "install your GPU's OpenCL driver, or PoCL to run on the CPU "
+                                      "(Debian and Ubuntu: apt install pocl-opencl-icd)";
+/// PoCL keeps the private arrays of a whole work-group on its threads' stacks.
+constexpr size_t DriverStackSize = size_t{1} << 28;
+
+std::vector<cl_platform_id> platformsFrom(decltype(&clGetPlatformIDs) list) {
+  cl_uint count = 0;
+  if (!list || list(0, nullptr, &count) != CL_SUCCESS)
+    return {};
+  std::vector<cl_platform_id> platforms(count);
+  return list(count, platforms.data(), nullptr) == CL_SUCCESS ? platforms : decltype(platforms)();
+}
+
+/// Containers often hold NVIDIA's driver without the file that registers it, and the two common
+/// loaders take extra drivers from different variables. So ask the driver itself, as a loader does.
+/// Both loaders forward a call through the table inside its object, wherever that came from,
+/// provided that a context is made without naming its platform.
+std::vector<cl_platform_id> nvidiaPlatforms() {
+  void *driver = dlopen(NvidiaDriver, RTLD_LAZY | RTLD_LOCAL);
+  if (!driver)
+    return {};
+  const auto lookUp =
+      reinterpret_cast<void *(*)(const char *)>(dlsym(driver, "clGetExtensionFunctionAddress"));
+  // The objects of a driver for version 2 of the loader protocol work only once a loader has
+  // adopted them.
+  if (!lookUp || lookUp("clIcdSetPlatformDispatchDataKHR"))
+    return {};
+  return platformsFrom(
+      reinterpret_cast<decltype(&clGetPlatformIDs)>(lookUp("clIcdGetPlatformIDsKHR")));
+}
+
+FoundDevice describe(const cl::Device &device, const cl::Platform &platform) {
+  // A simulator claims to be of every type.
+  const cl_device_type type = device.getInfo<CL_DEVICE_TYPE>();
+  const bool isCpu = type & CL_DEVICE_TYPE_CPU;
+  const int64_t units = device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>();
+  // The units of a GPU with its own memory are far larger than those of an integrated one.
+  const int64_t width = device.getInfo<CL_DEVICE_HOST_UNIFIED_MEMORY>() ? 8 : 128;
+  return {.handle = device,
+          .name = device.getInfo<CL_DEVICE_NAME>(),
+          .platform = platform.getInfo<CL_PLATFORM_NAME>(),
+          .limits = {.isGpu = !isCpu && (type & CL_DEVICE_TYPE_GPU),
+                     .computeUnits = units,
+                     .memory = int64_t(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>()),
+                     .largestBuffer = int64_t(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>())},
+          .isCpu = isCpu,
+          .hasDoubles = device.getInfo<CL_DEVICE_DOUBLE_FP_CONFIG>() != 0,
+          .dividesExactly = (device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() &
+                             CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
+          .speed = units * width * device.getInfo<CL_DEVICE_MAX_CLOCK_FREQUENCY>()};
+}
+
+struct Survey {
+  std::vector<FoundDevice> devices; ///< GPUs first, the fastest first.
+  std::vector<std::string> brokenDrivers;
+
+  bool hasGpu() const { return !devices.empty() && devices.front().limits.isGpu; }
+};
+
+Survey survey() {
+  const DefaultStackSize stack(DriverStackSize);
+  std::vector<cl_platform_id> platforms = platformsFrom(clGetPlatformIDs);
+  for (cl_platform_id platform : nvidiaPlatforms())
+    if (std::find(platforms.begin(), platforms.end(), platform) == platforms.end())
+      platforms.push_back(platform);
+
+  Survey found;
+  for (cl_platform_id id : platforms) {
+    try {
+      const cl::Platform platform(id);
+      std::vector<cl::Device> devices;
+      platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
+      for (const cl::Device &device : devices)
+        if (device.getInfo<CL_DEVICE_AVAILABLE>() && device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>())
+          found.devices.push_back(describe(device, platform));
+    } catch (const cl::Error &error) {
+      if (error.err() != CL_DEVICE_NOT_FOUND)
+        found.brokenDrivers.push_back(
+            concat("an OpenCL driver failed in ", error.what(), " with code ", error.err()));
+    }
+  }
+  std::stable_sort(found.devices.begin(), found.devices.end(), [](const auto &a, const auto &b) {
+    return std::pair(a.limits.isGpu, a.speed) > std::pair(b.limits.isGpu, b.speed);
+  });
+  return found;
+}
+
+std::string firstWordOf(const std::filesystem::path &file) {
+  std::string word;
+  std::ifstream(file) >> word;
+  return word;
+}
+
+/// Why no GPU was found although the machine seems to have one, or nothing.
+std::string explainMissingGpu() {
+  if (dlopen(NvidiaDriver, RTLD_LAZY | RTLD_LOCAL))
+    return concat("NVIDIA's OpenCL driver is installed but offers no device; check nvidia-smi and "
+                  "CUDA_VISIBLE_DEVICES, and that /etc/OpenCL/vendors/nvidia.icd names ",
+                  NvidiaDriver);
+  constexpr std::pair<const char *, const char *> Vendors[] = {
+      {"0x10de", "an NVIDIA GPU is present, but libnvidia-opencl.so.1 is not; install NVIDIA's "
+                 "OpenCL driver, or give the container the GPU's 'compute' capability"},
+      {"0x1002", "an AMD GPU is present, but no driver offers it; install ROCm's or Mesa's OpenCL "
+                 "driver, and check that you may open /dev/kfd and /dev/dri"},
+      {"0x8086", "an Intel GPU is present, but no driver offers it; install intel-opencl-icd, and "
+                 "check that you may open /dev/dri"}};
+  std::error_code ignored;
+  for (const auto &[vendor, explanation] : Vendors)
+    for (const auto &entry : std::filesystem::directory_iterator("/sys/bus/pci/devices", ignored))
+      if (firstWordOf(entry.path() / "class").starts_with("0x03") && // A display controller.
+          firstWordOf(entry.path() / "vendor") == vendor)
+        return explanation;
+  return {};
+}
+
+/// What keeps `device` from running `plan`, or null.
+const char *shortcomingOf(const FoundDevice &device, const Plan &plan) {
+  if (plan.needsDoubles && !device.hasDoubles)
+    return "has no double precision (fp64), which this program needs";
+  if (plan.strictFloats && !device.dividesExactly)
+    return "cannot round float division correctly, which --fp=strict needs";
+  return nullptr;
+}
+
+std::vector<FoundDevice> candidatesFor(const Survey &found, const std::string &request) {
+  size_t number = SIZE_MAX;
+  std::from_chars(request.data(), request.data() + request.size(), number);
+  std::vector<FoundDevice> candidates;
+  for (size_t index = 0; index < found.devices.size(); ++index) {
+    const FoundDevice &device = found.devices[index];
+    if (index == number || (device.limits.isGpu && (request == "gpu" || request == "auto")) ||
+        (device.isCpu && (request == "cpu" || request == "auto")))
+      candidates.push_back(device);
+  }
+  return candidates;
+}
+
+[[noreturn]] void failToFind(const Survey &found, const std::string &request) {
+  const std::string missingGpu = found.hasGpu() ? "" : explainMissingGpu();
+  if (found.devices.empty())
+    throw Error(
+        concat("there is no OpenCL device; ", missingGpu.empty() ? InstallAdvice : missingGpu));
+  if (request == "gpu")
+    throw Error(concat("there is no OpenCL GPU; ", missingGpu.empty()
+                                                       ? "leave out --device=gpu to run on the CPU"
+                                                       : missingGpu));
+  if (request == "cpu")
+    throw Error("there is no OpenCL CPU device; install PoCL, or leave out --device=cpu");
+  throw Error(concat("--device=", request, " matches no device; `costreamc devices` lists them"));
+}
+
+std::string announce(const FoundDevice &device, const Survey &found, const std::string &request) {
+  if (!device.isCpu)
+    return concat("running on ", device.name);
+  const char *reason = request != "auto"              ? ""
+                       : found.hasGpu()               ? " (no GPU can run this program)"
+                       : !explainMissingGpu().empty() ? " (see `costreamc devices` about the GPU)"
+                                                      : " (no GPU found)";
+  return concat("running on the CPU", reason, ": ", device.name);
+}
+
+} // namespace
+
+DeviceChoice chooseDevice(const Plan &plan, const std::string &request) {
+  const Survey found = survey();
+  const std::vector<FoundDevice> candidates = candidatesFor(found, request);
+  if (candidates.empty())
+    failToFind(found, request);
+  for (const FoundDevice &device : candidates)
+    if (!shortcomingOf(device, plan))
+      return {device, announce(device, found, request)};
+  throw Error(concat(candidates.front().name, " ", shortcomingOf(candidates.front(), plan),
+                     "; choose another device with --device (`costreamc devices` lists them)"));
+}
+
+bool listDevices(std::FILE *stream) {
+  const Survey found = survey();
+  for (size_t index = 0; index < found.devices.size(); ++index) {
+    const FoundDevice &device = found.devices[index];
+    const char *kind = device.limits.isGpu ? "GPU" : device.isCpu ? "CPU" : "accelerator";
+    std::fprintf(stream, "%zu: %s\n   %s, %s, %d compute units, %.1f GiB, %s\n", index,
+                 device.name.c_str(), kind, device.platform.c_str(),
+                 int(device.limits.computeUnits), double(device.limits.memory) / (1 << 30),
+                 device.hasDoubles ? "fp64" : "no fp64");
+  }
+  if (found.devices.empty())
+    std::fprintf(stream, "There is no OpenCL device; %s.\n", InstallAdvice);
+  for (const std::string &problem : found.brokenDrivers)
+    std::fprintf(stream, "note: %s\n", problem.c_str());
+  if (const std::string missingGpu = found.hasGpu() ? "" : explainMissingGpu(); !missingGpu.empty())
+    std::fprintf(stream, "note: %s\n", missingGpu.c_str());
+  return !found.devices.empty();
+}
+
+} // namespace costream::runtime

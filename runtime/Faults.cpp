@@ -1,0 +1,38 @@
+#include "runtime/Faults.h"
+
+#include <algorithm>
+
+namespace costream::runtime {
+
+void Faults::report(int32_t node, int64_t firing, int32_t site) {
+  const Turn turn{iterationOf(plan_.nodes[node], firing), node};
+  const std::lock_guard lock(mutex_);
+  if (turn > turn_ || (turn == turn_ && firing >= firing_))
+    return;
+  turn_ = turn;
+  firing_ = firing;
+  site_ = site;
+  any_ = true;
+}
+
+Turn Faults::turn() const {
+  const std::lock_guard lock(mutex_);
+  return turn_;
+}
+
+int64_t Faults::allowed(int32_t node, int64_t firings) const {
+  if (!any_)
+    return firings;
+  const std::lock_guard lock(mutex_);
+  if (node == turn_.node)
+    return std::min(firings, firing_);
+  return std::min(firings, firingsBefore(plan_.nodes[node], turn_.iteration + (node < turn_.node)));
+}
+
+void Faults::throwIfAny() const {
+  const std::lock_guard lock(mutex_);
+  if (any_)
+    throw ProgramFault(plan_.faultSites[site_]);
+}
+
+} // namespace costream::runtime

@@ -1,0 +1,41 @@
+#include "runtime/HostBuffer.h"
+
+#include <cstdlib>
+#include <cstring>
+
+namespace costream::runtime {
+
+HostMemory allocateZeroed(int64_t size) {
+  // Unlike `new`, this leaves the pages of a large block untouched until they are used.
+  void *memory = std::calloc(std::max<int64_t>(size, 1), 1);
+  if (!memory)
+    throw std::bad_alloc();
+  return {static_cast<std::byte *>(memory), std::free};
+}
+
+void HostBuffer::open(int64_t batch, int64_t keep, Interval fresh) {
+  const Slot previous = slotBefore(batch); // With one slot, `reserve` may replace its memory.
+  reserve(batch, keep, fresh);
+  copyKept(previous, batch, {keep, fresh.begin});
+}
+
+void HostBuffer::reserve(int64_t batch, int64_t keep, Interval fresh) {
+  Slot &slot = slots_[batch % slots_.size()];
+  slot.base = sizing_.baseFor(std::min(keep, fresh.begin));
+  const int64_t needed = fresh.end - slot.base;
+  if (needed <= slot.capacity)
+    return;
+  slot.capacity = sizing_.capacityFor(needed, /*outgrown=*/slot.memory != nullptr);
+  slot.memory = allocate_(slot.capacity);
+}
+
+void HostBuffer::carry(int64_t batch, int64_t keep, Interval fresh) {
+  copyKept(slotBefore(batch), batch, {keep, fresh.begin});
+}
+
+void HostBuffer::copyKept(const Slot &from, int64_t batch, Interval kept) {
+  if (!kept.empty() && from.at(kept.begin) != at(batch, kept.begin))
+    std::memmove(at(batch, kept.begin), from.at(kept.begin), kept.size());
+}
+
+} // namespace costream::runtime

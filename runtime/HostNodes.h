@@ -1,0 +1,46 @@
+// The operators and routers that run on the host.
+#pragma once
+
+#include "runtime/HostBuffer.h"
+#include "runtime/HostOperator.h"
+#include "runtime/Prints.h"
+
+namespace costream::runtime {
+
+/// For each edge; null for one that has no buffer on the host.
+using HostBuffers = std::vector<std::unique_ptr<HostBuffer>>;
+
+class HostNodes {
+public:
+  HostNodes(const Plan &plan, const HostBuffers &buffers, Printer &printer, Faults &faults);
+
+  /// Runs every `init`, in order. Throws `ProgramFault`.
+  void initialise(uint64_t seed);
+  /// The kernels' tables, late ones included. Needs `initialise`.
+  std::vector<std::byte> tables() const;
+  /// Does the task's share of a batch. Different tasks may run at once.
+  void run(const Task &task, const Batch &batch);
+
+private:
+  /// A cache line to itself keeps one thread's writes from slowing another.
+  struct alignas(64) Instance {
+    HostMemory state;
+    Context context;
+    std::vector<const void *> inputs;
+    std::vector<void *> outputs;
+  };
+
+  void runInLockstep(List<int32_t> nodes, const Batch &batch);
+  void fire(int32_t id, const Batch &batch, Interval firings);
+  void fireTurnByTurn(int32_t id, const Batch &batch, Interval firings);
+  /// Gives false after a fault.
+  bool fireAtOnce(int32_t id, const Batch &batch, Interval firings);
+
+  const Plan &plan_;
+  const HostBuffers &buffers_;
+  Printer &printer_;
+  Faults &faults_;
+  std::vector<Instance> instances_;
+};
+
+} // namespace costream::runtime

@@ -1,0 +1,123 @@
+#include "runtime/Pipeline.h"
+
+#include "runtime/Threads.h"
+#include "runtime/Trace.h"
+
+#include <optional>
+#include <thread>
+
+namespace costream::runtime {
+
+Pipeline::LaneId Pipeline::addLane(std::string name, bool runsOperators) {
+  Lane &lane = lanes_.emplace_back();
+  lane.name = std::move(name);
+  lane.runsOperators = runsOperators;
+  return static_cast<LaneId>(lanes_.size() - 1);
+}
+
+Pipeline::StepId Pipeline::addStep(LaneId lane, std::string name,
+                                   std::function<void(int64_t)> work) {
+  steps_.push_back({lane, std::move(name), std::move(work)});
+  ++lanes_[lane].unfinishedSteps;
+  return stepCount() - 1;
+}
+
+void Pipeline::require(StepId step, StepId other, int64_t lag) {
+  if (step == other)
+    return;
+  steps_[step].requirements.push_back({other, lag});
+  steps_[other].dependents.push_back(step);
+}
+
+void Pipeline::endAfter(int64_t batch) {
+  const std::lock_guard lock(mutex_);
+  batchCount_ = batch + 1;
+}
+
+void Pipeline::run() {
+  // No step starts before every thread has, so that only theirs get the large stacks.
+  std::unique_lock lock(mutex_);
+  for (StepId step = 0; step < stepCount(); ++step)
+    offer(step);
+  std::vector<std::jthread> threads;
+  try {
+    for (Lane &lane : lanes_) {
+      std::optional<DefaultStackSize> stack;
+      if (lane.runsOperators)
+        stack.emplace(OperatorStackSize);
+      if (lane.unfinishedSteps > 0)
+        threads.emplace_back([this, &lane] { runLane(lane); });
+    }
+  } catch (...) {
+    abort(std::current_exception());
+  }
+  lock.unlock();
+  threads.clear();
+  if (error_)
+    std::rethrow_exception(error_);
+}
+
+void Pipeline::runLane(Lane &lane) {
+  int track = 0;
+  std::unique_lock lock(mutex_);
+  while (lane.unfinishedSteps > 0) {
+    lane.wake.wait(lock, [&] { return aborted_ || !lane.ready.empty(); });
+    if (aborted_)
+      return;
+    const auto [batch, id] = lane.ready.top();
+    lane.ready.pop();
+    const Step &step = steps_[id];
+    lock.unlock();
+    try {
+      const bool traced = trace_ && !step.name.empty();
+      const int64_t start = traced ? now() : 0;
+      step.work(batch);
+      if (traced) {
+        track = track ? track : trace_->addTrack(lane.name);
+        trace_->addSpan(track, step.name, batch, start, now());
+      }
+      lock.lock();
+      complete(id);
+    } catch (...) {
+      if (!lock)
+        lock.lock();
+      abort(std::current_exception());
+    }
+  }
+}
+
+void Pipeline::complete(StepId id) {
+  Step &step = steps_[id];
+  step.busy = false;
+  step.met = 0;
+  if (++step.done == batchCount_)
+    --lanes_[step.lane].unfinishedSteps;
+  offer(id);
+  for (const StepId dependent : step.dependents)
+    offer(dependent);
+}
+
+/// Queues the step's next batch if it may start.
+void Pipeline::offer(StepId id) {
+  Step &step = steps_[id];
+  if (step.busy || step.done == batchCount_)
+    return;
+  for (; step.met < step.requirements.size(); ++step.met) {
+    const Requirement &requirement = step.requirements[step.met];
+    if (steps_[requirement.step].done <= step.done - requirement.lag)
+      return;
+  }
+  step.busy = true;
+  lanes_[step.lane].ready.emplace(step.done, id);
+  lanes_[step.lane].wake.notify_one();
+}
+
+void Pipeline::abort(std::exception_ptr error) {
+  if (!error_)
+    error_ = std::move(error);
+  aborted_ = true;
+  for (Lane &lane : lanes_)
+    lane.wake.notify_one();
+}
+
+} // namespace costream::runtime

@@ -1,0 +1,49 @@
+#include "runtime/Planner.h"
+
+namespace costream::runtime {
+
+bool Planner::next(Batch &batch, const std::function<bool()> &shouldStop) {
+  batch.number = batches_++;
+  batch.before = counter_.fired();
+  batch.keep = bytesToKeep(plan_, batch.before, counter_.finished());
+
+  std::vector<FiringCounter::Driver> &drivers = counter_.drivers();
+  bool stops = false;
+  bool progressed = false;
+  do {
+    stops = shouldStop();
+    const std::vector<int64_t> targets = counter_.targets(batchSize_);
+    for (size_t index = 0; index < drivers.size(); ++index) {
+      FiringCounter::Driver &driver = drivers[index];
+      progressed |= supply(driver, stops ? driver.supplied : targets[index], batch);
+    }
+  } while (!progressed && !stops && !counter_.done());
+
+  counter_.update();
+  batch.after = counter_.fired();
+  batch.finished = counter_.finished();
+  return !stops && !counter_.done();
+}
+
+bool Planner::supply(FiringCounter::Driver &driver, int64_t target, const Batch &batch) {
+  const Node &node = plan_.nodes[driver.node];
+  int64_t count = target - driver.supplied;
+  if (node.kind == Node::Kind::Input) {
+    const int32_t edge = plan_.indices[node.outputs][0];
+    const int64_t tokenSize = plan_.edges[edge].tokenSize;
+    const int64_t position = driver.supplied * tokenSize;
+    if (HostBuffer *buffer = buffers_[edge].get())
+      buffer->open(batch.number, batch.keep[edge], {position, target * tokenSize});
+    if (files_ && count > 0) {
+      PortReader &reader = *files_->reader(node.index);
+      // An endless input, such as a noise device, must not outlive all that reads it.
+      const bool isIgnored = !counter_.isHeard(driver.node) && !reader.remaining();
+      count = isIgnored ? 0 : reader.readSome(buffers_[edge]->at(batch.number, position), count);
+      driver.ended = isIgnored || reader.ended();
+    }
+  }
+  driver.supplied += count;
+  return count > 0;
+}
+
+} // namespace costream::runtime

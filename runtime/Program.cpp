@@ -1,0 +1,70 @@
+// A generated program from its flags to its exit status.
+#include "runtime/Executor.h"
+#include "runtime/Faults.h"
+#include "runtime/Trace.h"
+
+namespace costream::runtime {
+namespace {
+
+class Program {
+public:
+  explicit Program(const Plan &plan) : plan_(plan) {}
+
+  void run(const Options &options) {
+    assignExterns(plan_.externs, options);
+    // A device that was asked for must exist, even if this program has no use for it.
+    const bool hasKernels = plan_.kernels.size() > 0;
+    std::optional<DeviceChoice> choice;
+    if (hasKernels || options.device != "auto")
+      choice = chooseDevice(plan_, options.device);
+    files_.emplace(plan_.ports, options);
+    std::optional<Trace> trace;
+    if (!options.trace.empty())
+      trace.emplace(options.trace);
+    if (!options.quiet)
+      std::fprintf(stderr, "%s\n",
+                   hasKernels ? choice->announcement.c_str()
+                              : "running on the host: this program has no kernels");
+
+    execute(plan_, options, *files_, hasKernels ? &choice->device : nullptr,
+            trace ? &*trace : nullptr);
+    if (trace)
+      trace->finish();
+    files_->commit();
+  }
+
+  int fail(const std::string &message, int status) const {
+    std::fprintf(stderr, "%s\n", message.c_str());
+    if (const std::string partial = files_ ? files_->describePartialFiles() : ""; !partial.empty())
+      std::fprintf(stderr, "note: %s\n", partial.c_str());
+    return status;
+  }
+
+private:
+  const Plan &plan_;
+  std::optional<PortFiles> files_;
+};
+
+} // namespace
+
+int runProgram(const Plan &plan, int argc, const char *const *argv) {
+  Program program(plan);
+  try {
+    if (const std::optional<Options> options = parseOptions(argc, argv))
+      program.run(*options);
+    return 0;
+  } catch (const ProgramFault &fault) {
+    return program.fail(fault.what(), fault.status);
+  } catch (const Error &error) {
+    return program.fail(concat("error: ", error.what()), error.status);
+  } catch (const std::bad_alloc &) {
+    return program.fail("error: out of memory; try a smaller --expansion, or smaller windows", 1);
+  } catch (const std::system_error &error) {
+    return program.fail(concat("error: ", error.what(),
+                               "; try fewer --threads, or raise the "
+                               "limits on memory and processes (ulimit)"),
+                        1);
+  }
+}
+
+} // namespace costream::runtime

@@ -1,0 +1,39 @@
+// What a thread needs in order to run the user's code.
+#pragma once
+
+#include <cstddef>
+
+namespace costream::runtime {
+
+/// Operators keep their locals on the stack, and may recurse. Only the pages in use cost memory.
+constexpr size_t OperatorStackSize = size_t{1} << 30;
+
+/// Threads that start during its life get this much stack, even those of a library.
+class DefaultStackSize {
+public:
+  explicit DefaultStackSize(size_t size);
+  ~DefaultStackSize();
+  DefaultStackSize(const DefaultStackSize &) = delete;
+  DefaultStackSize &operator=(const DefaultStackSize &) = delete;
+
+private:
+  size_t previous_;
+};
+
+/// Pointers and recursion are beyond the compiler's checks. If this thread crashes during the
+/// guard's life, the process names the operator and exits with status 1.
+class CrashGuard {
+public:
+  explicit CrashGuard(const char *operatorName);
+  ~CrashGuard();
+  CrashGuard(const CrashGuard &) = delete;
+  CrashGuard &operator=(const CrashGuard &) = delete;
+
+  /// Call it after any OpenCL driver has loaded, since some install handlers of their own.
+  static void installHandlers();
+};
+
+/// The cores that this process may use.
+int availableCores();
+
+} // namespace costream::runtime

@@ -1,0 +1,57 @@
+#include "runtime/Topology.h"
+
+#include <algorithm>
+
+namespace costream::runtime {
+namespace {
+
+/// A pipeline with more stages than this has more than any machine has threads and queues.
+constexpr int64_t MaxDepth = 64;
+/// Beyond one batch for each stage, so that launches are queued well before they are due.
+constexpr int64_t SpareBatches = 6;
+/// Beyond one slot for each stage that a buffer spans, since stages do not keep exactly in step.
+constexpr int64_t SpareSlots = 1;
+/// The side of a transfer that its writer fills spans that stage and the transfer's.
+constexpr int64_t SlotsBeforeTransfer = 2 + SpareSlots;
+
+} // namespace
+
+Topology::Topology(const Plan &plan, bool residentPorts) : taskOf(plan.nodes.size()) {
+  for (int32_t task = 0; task < std::ssize(plan.tasks); ++task) {
+    for (const int32_t node : plan.indices[plan.tasks[task].nodes])
+      taskOf[node] = task;
+    if (plan.overlap)
+      depth = std::max(depth, std::min(plan.tasks[task].stage + SpareBatches, MaxDepth));
+  }
+
+  auto onDevice = [&](int32_t node) { return plan.tasks[taskOf[node]].kind == Task::Kind::Kernel; };
+  auto isResident = [&](int32_t node) { return residentPorts && isPort(plan.nodes[node]); };
+  for (const Edge &edge : plan.edges) {
+    const int64_t spanned = std::clamp<int64_t>(edge.slots, 2, MaxDepth);
+    const int64_t afterTransfer = std::max<int64_t>(spanned - 1, 2) + SpareSlots;
+    const bool inside = taskOf[edge.from] == taskOf[edge.to];
+    if (onDevice(edge.from) && onDevice(edge.to))
+      edges.push_back(inside ? EdgeHome{Route::Fused} : EdgeHome{Route::Device, 0, spanned});
+    else if (onDevice(edge.to))
+      edges.push_back(isResident(edge.from)
+                          ? EdgeHome{Route::ResidentInput, 0, 1}
+                          : EdgeHome{Route::Upload, SlotsBeforeTransfer, afterTransfer});
+    else if (onDevice(edge.from))
+      edges.push_back(isResident(edge.to)
+                          ? EdgeHome{Route::ResidentOutput, 0, 1}
+                          : EdgeHome{Route::Download, afterTransfer, SlotsBeforeTransfer});
+    else
+      edges.push_back({Route::Host, inside ? 1 : spanned + SpareSlots, 0});
+  }
+}
+
+void Topology::widenPorts(const Plan &plan, int64_t batches) {
+  for (size_t id = 0; id < edges.size(); ++id) {
+    if (!isPort(plan.nodes[plan.edges[id].from]) && !isPort(plan.nodes[plan.edges[id].to]))
+      continue;
+    int64_t &slots = edges[id].hostSlots > 0 ? edges[id].hostSlots : edges[id].deviceSlots;
+    slots = std::max(slots, batches);
+  }
+}
+
+} // namespace costream::runtime

@@ -1,0 +1,49 @@
+// Where each node and edge of a plan lives.
+#pragma once
+
+#include "runtime/Plan.h"
+
+#include <vector>
+
+namespace costream::runtime {
+
+enum class Route : uint8_t {
+  Fused,    ///< Inside a kernel, with no buffer.
+  Host,     ///< Between nodes on the host.
+  Upload,   ///< From the host to a kernel.
+  Download, ///< From a kernel to the host.
+  Device,   ///< From one kernel to another.
+  /// Between a kernel and a port that lies in device memory, under `--bench=resident`.
+  ResidentInput,
+  ResidentOutput,
+};
+
+struct EdgeHome {
+  Route route;
+  /// How many batches it holds on each side; 0 where it has no buffer.
+  int64_t hostSlots = 0;
+  int64_t deviceSlots = 0;
+};
+
+struct Topology {
+  Topology(const Plan &plan, bool residentPorts);
+
+  /// Lets the edges of ports hold `batches` batches, on the port's side.
+  void widenPorts(const Plan &plan, int64_t batches);
+
+  std::vector<int32_t> taskOf; ///< For each node.
+  std::vector<EdgeHome> edges;
+  /// The most batches that are under way at once.
+  int64_t depth = 1;
+};
+
+inline bool isPort(const Node &node) {
+  return node.kind == Node::Kind::Input || node.kind == Node::Kind::Output;
+}
+
+/// The bytes that cross `edge` in one steady iteration.
+inline double bytesPerIteration(const Plan &plan, const Edge &edge) {
+  return double(plan.nodes[edge.from].repetitions) * double(edge.push) * double(edge.tokenSize);
+}
+
+} // namespace costream::runtime
