@@ -44,7 +44,8 @@ public:
                                     options.expansion, runLength()})),
         batches_(topology_.depth), faults_(plan),
         printer_(plan, benchmarks() ? nullptr : files.printStream(), topology_.depth),
-        planner_(plan, hostBuffers_, benchmarks() ? nullptr : &files, iterations(), batchSize_),
+        planner_(plan, hostBuffers_, benchmarks() ? nullptr : &files, faults_, iterations(),
+                 batchSize_),
         hostNodes_(plan, hostBuffers_, printer_, faults_), pipeline_(trace) {
     if (benchmarks())
       prepareBench();
@@ -183,9 +184,8 @@ private:
   }
 
   void planBatch(int64_t number) {
-    const bool continues = planner_.next(batch(number), [this] {
-      return faults_.any() || pipeline_.aborted() || (bench_ && bench_->hasEnough());
-    });
+    const bool continues = planner_.next(
+        batch(number), [this] { return pipeline_.aborted() || (bench_ && bench_->hasEnough()); });
     if (!continues)
       pipeline_.endAfter(number);
   }

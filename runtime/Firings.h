@@ -58,10 +58,11 @@ public:
     return !driver.ended && driver.supplied < limits_[driver.node];
   }
   bool done() const;
+  /// How many iterations every driver, or every live one, has supplied in full.
+  int64_t wholeIterations(bool liveOnly) const;
 
 private:
   long double progressOf(const Driver &driver) const;
-  int64_t wholeIterations(bool liveOnly) const;
   void fireForward(const Counts &caps, bool withSources);
   void meetDemand(const Counts &caps);
   void findFinished();

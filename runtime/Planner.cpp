@@ -11,18 +11,28 @@ bool Planner::next(Batch &batch, const std::function<bool()> &shouldStop) {
   bool stops = false;
   bool progressed = false;
   do {
-    stops = shouldStop();
+    stops = shouldStop() || hasReachedFault();
     const std::vector<int64_t> targets = counter_.targets(batchSize_);
     for (size_t index = 0; index < drivers.size(); ++index) {
       FiringCounter::Driver &driver = drivers[index];
       progressed |= supply(driver, stops ? driver.supplied : targets[index], batch);
     }
+    stops |= !progressed && faults_.any(); // A failed run does not wait for a silent pipe.
   } while (!progressed && !stops && !counter_.done());
 
   counter_.update();
   batch.after = counter_.fired();
   batch.finished = counter_.finished();
   return !stops && !counter_.done();
+}
+
+/// A node can run ahead of the others, so firings that come before its fault may still be due. An
+/// iteration that is split for its size is not worth finishing.
+bool Planner::hasReachedFault() const {
+  if (!faults_.any())
+    return false;
+  const int64_t whole = counter_.wholeIterations(/*liveOnly=*/true);
+  return whole > faults_.turn().iteration || (batchSize_ < 1 && whole == faults_.turn().iteration);
 }
 
 bool Planner::supply(FiringCounter::Driver &driver, int64_t target, const Batch &batch) {

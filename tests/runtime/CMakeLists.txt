@@ -1,0 +1,1 @@
+costream_unit_tests(runtime ExecutorTest.cpp PortsTest.cpp TestGraph.cpp)
