@@ -15,6 +15,8 @@ from toolchain import Failure, Runner, Toolchain, run_tests
 LONG = 200_003
 #: These call the math library in `work`, where even --fp=strict may differ from the interpreter.
 USES_LIBRARY = {"fmradio"}
+#: All the operators of these keep state, so they need not have kernels.
+SERIAL = {"iir"}
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ def check_default(tools: Toolchain, name: str, flags: list[str], scratch: Path) 
         benchmark.check(executable.native, short, f"--expansion={expansion}")
     if executable.simulated:
         benchmark.check(executable.simulated, short)
+    elif tools.oclgrind and name not in SERIAL:
+        raise Failure("the program has no kernel")
 
 
 def check_strict(tools: Toolchain, name: str, scratch: Path) -> None:

@@ -1,6 +1,7 @@
 """The ways to run a COStream program: in the interpreter, compiled, and compiled under Oclgrind."""
 
 import argparse
+import re
 import shlex
 import signal
 import subprocess
@@ -11,6 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 HANG_SECONDS = 600
+KERNEL = re.compile(rb"^kernel\b", re.MULTILINE)
 
 Words = Sequence[str | Path]
 
@@ -89,7 +91,7 @@ class Toolchain:
         program, log = folder / "program", folder / "oclgrind.log"
         execute([self.costreamc, source, *flags, f"--emit-dir={folder}", "-o", program], scratch)
         native = Runner("compiled", [program, f"--device={self.device}"])
-        has_kernels = any(b"kernel void" in file.read_bytes() for file in folder.glob("*.cl"))
+        has_kernels = KERNEL.search((folder / "kernels.cl").read_bytes())
         if not (self.oclgrind and has_kernels):
             return Executable(native, None)
         simulate = ["oclgrind", "--data-races", "--max-errors", "3", "--log", str(log)]
