@@ -1,0 +1,52 @@
+#include "frontend/Frontend.h"
+
+#include "frontend/Elaborator.h"
+#include "frontend/Parse.h"
+#include "frontend/Prelude.h"
+#include "frontend/Preprocessor.h"
+
+namespace costream {
+namespace {
+
+/// An `#if` computes as other code does, but in `long long`.
+bool conditionHolds(const Tokens &tokens, Diagnostics &diags) {
+  Tokens wide = tokens;
+  std::deque<std::string> texts;
+  for (Token &token : wide)
+    if (token.kind == Token::Kind::Number && token.text.find_first_of("lL") == std::string::npos)
+      token.text = texts.emplace_back(std::string(token.text) + "L");
+  std::unique_ptr<ast::Unit> unit = parseCondition(std::move(wide), diags);
+  if (!unit)
+    throw Failure{};
+  Changes changes;
+  Program program(diags, changes);
+  return Lowering(program, program.fileScope, Lowering::Site::File).holds(*unit->condition);
+}
+
+} // namespace
+
+std::optional<StreamGraph> buildGraph(const std::string &path, const FrontendOptions &options,
+                                      Diagnostics &diags) {
+  std::optional<Tokens> tokens = preprocess(path, options, conditionHolds, diags);
+  if (!tokens)
+    return std::nullopt;
+  std::unique_ptr<ast::Unit> prelude =
+      parseProgram(lex(diags.addText("<built-in>", standardDeclarations), diags), nullptr, diags);
+  std::unique_ptr<ast::Unit> unit = parseProgram(std::move(*tokens), prelude.get(), diags);
+  if (!unit)
+    return std::nullopt;
+
+  for (Changes changes;;) {
+    try {
+      Program program(diags, changes);
+      program.declare(*prelude, *unit);
+      return Elaborator(program, *unit).run(path);
+    } catch (const Restart &) {
+      continue;
+    } catch (const GiveUp &) {
+      return std::nullopt;
+    }
+  }
+}
+
+} // namespace costream

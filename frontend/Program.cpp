@@ -1,0 +1,231 @@
+#include "frontend/Program.h"
+
+#include "frontend/Limits.h"
+#include "frontend/Lowering.h"
+#include "ir/Walk.h"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Support/SaveAndRestore.h>
+
+#include <unordered_set>
+
+namespace costream {
+namespace {
+
+constexpr int64_t foldingSteps = 100'000;
+
+bool isShared(const Variable &variable) {
+  return variable.storage == Variable::Storage::Global ||
+         variable.storage == Variable::Storage::Extern;
+}
+
+/// Whether `block` and `result` read only constants and what `block` itself declares.
+bool isClosed(const Block &block, const ExprRef &result) {
+  std::unordered_set<const Variable *> declared;
+  forEachStmt(block, [&](const Stmt &stmt) {
+    if (const auto *declare = std::get_if<Declare>(&stmt.node))
+      declared.insert(declare->variable.get());
+  });
+  bool closed = true;
+  auto check = [&](const ExprRef &expr) {
+    if (expr->variable && expr->variable->storage != Variable::Storage::Constant)
+      closed &= declared.contains(expr->variable.get());
+  };
+  forEachExpr(block, check);
+  forEachExpr(result, check);
+  return closed;
+}
+
+} // namespace
+
+Reach reachOf(const std::vector<const Block *> &blocks) {
+  Reach reach;
+  std::unordered_set<const void *> seen;
+  std::vector<const Block *> work = blocks;
+  for (size_t i = 0; i < work.size(); ++i) {
+    const Block &block = *work[i];
+    forEachExpr(block, [&](const ExprRef &expr) {
+      if (expr->variable && isShared(*expr->variable) && seen.insert(expr->variable.get()).second)
+        reach.globals.push_back(expr->variable);
+    });
+    forEachStmt(block, [&](const Stmt &stmt) {
+      const auto *call = std::get_if<Call>(&stmt.node);
+      if (!call || !seen.insert(call->callee).second)
+        return;
+      reach.functions.push_back(call->callee);
+      if (call->callee->body)
+        work.push_back(&*call->callee->body);
+    });
+  }
+  return reach;
+}
+
+Program::Program(Diagnostics &diags, Changes &changes) : diags(diags), changes(changes) {
+  evaluator.setStepBudget(limits::constructionSteps);
+}
+
+void Program::declare(const ast::Unit &prelude, const ast::Unit &unit) {
+  declareIn(preludeScope, prelude);
+  declareIn(fileScope, unit);
+}
+
+void Program::declareIn(Scope &scope, const ast::Unit &unit) {
+  // Definitions come first, so that a function needs no prototype and a prototype means nothing.
+  for (const ast::Declaration *declaration : unit.declarations)
+    if (declaration->body)
+      declareFunction(scope, *declaration, *declaration->declarators[0]);
+  for (const ast::Declaration *declaration : unit.declarations)
+    if (!declaration->body)
+      Lowering(*this, scope, Lowering::Site::File).declare(*declaration);
+}
+
+void Program::declareFunction(Scope &scope, const ast::Declaration &declaration,
+                              const ast::Declarator &declarator) {
+  const Symbol *old = scope.findHere(declarator.name);
+  if (!declarator.isFunction())
+    diags.error(declarator.location, "expected a function's parameters after '{}'",
+                declarator.name);
+  else if (!old)
+    scope.put(declarator.name, {.kind = Symbol::Kind::Function,
+                                .location = declarator.location,
+                                .declaration = &declaration,
+                                .declarator = &declarator});
+  else if (declaration.body || old->kind != Symbol::Kind::Function)
+    reportRedefinition(diags, declarator.name, declarator.location, old->location);
+}
+
+bool Program::isAtFileScope(std::string_view key, const Symbol &symbol) {
+  return fileScope.find(key) == &symbol;
+}
+
+Scope &Program::scopeOf(const Symbol &function) {
+  return preludeScope.findHere(function.declarator->name) == &function ? preludeScope : fileScope;
+}
+
+const Callee &Program::calleeOf(const Symbol &symbol) {
+  if (auto found = callees_.find(&symbol); found != callees_.end()) {
+    if (!found->second.function)
+      fail(diags, symbol.location, "the type of '{}' cannot be worked out",
+           symbol.declarator->name);
+    return found->second;
+  }
+  Callee &callee = callees_[&symbol];
+  callee = Lowering(*this, scopeOf(symbol), Lowering::Site::Function)
+               .signatureOf(*symbol.declaration, *symbol.declarator);
+  if (symbol.declaration->body)
+    pending_.push_back({&symbol, &callee});
+  return callee;
+}
+
+void Program::lowerFunctions() {
+  llvm::SaveAndRestore<bool> busy(isLoweringFunctions_, true);
+  for (; !pending_.empty(); pending_.pop_front()) {
+    auto [symbol, callee] = pending_.front();
+    int64_t errors = diags.errorCount();
+    for (bool isStale = true; isStale && diags.errorCount() == errors;) {
+      Lowering lowering(*this, scopeOf(*symbol), Lowering::Site::Function);
+      callee->function->body = lowering.functionBody(*callee, *symbol->declaration->body);
+      isStale = lowering.isStale();
+    }
+    hasBrokenFunction_ |= diags.errorCount() != errors;
+  }
+}
+
+VariableRef Program::constant(Variable variable) {
+  variable.storage = Variable::Storage::Constant;
+  size_t hash = std::hash<std::string_view>()(
+      {reinterpret_cast<const char *>(variable.contents.data()), variable.contents.size()});
+  hash ^= std::hash<std::string>()(variable.name);
+  for (auto [at, end] = constants_.equal_range(hash); at != end; ++at)
+    if (const Variable &old = *at->second;
+        old.name == variable.name && old.type == variable.type && old.contents == variable.contents)
+      return at->second;
+  charge(variable.type.size(), variable.location);
+  return constants_.emplace(hash, std::make_shared<Variable>(std::move(variable)))->second;
+}
+
+void Program::run(const Block &block) {
+  if (block.empty())
+    return;
+  lowerFunctions();
+  if (mustRestart)
+    throw Restart{};
+  Reach reach = reachOf({&block});
+  if (hasBrokenFunction_ && !reach.functions.empty())
+    throw Failure{};
+  for (const VariableRef &global : reach.globals)
+    if (global->storage == Variable::Storage::Extern)
+      fail(diags, block.back().location,
+           "'{}' is extern, so it has no value at compile time; read it inside an operator",
+           global->name);
+  std::optional<Fault> fault = evaluator.run(block);
+  if (fault && fault->kind == Fault::Kind::Steps)
+    failEndless(runningLoop.id ? runningLoop : fault->location);
+  if (fault && fault->kind == Fault::Kind::Refused)
+    fail(diags, fault->location, "this cannot run at compile time; move it into an operator");
+  if (fault)
+    fail(diags, fault->location, "{}", fault->message);
+}
+
+std::optional<Value> Program::fold(const Block &block, const ExprRef &result) {
+  if (!isClosed(block, result))
+    return std::nullopt;
+  if (!reachOf({&block}).functions.empty()) {
+    if (isLoweringFunctions_) // The callee may be the very function that is half done.
+      return std::nullopt;
+    lowerFunctions();
+    if (hasBrokenFunction_ || !reachOf({&block}).globals.empty())
+      return std::nullopt;
+  }
+
+  auto holder = std::make_shared<Variable>(Variable{"folded", result->type});
+  Block code = block;
+  code.push_back({Assign{makeVariable(holder), result}});
+  int64_t budget = evaluator.stepsLeft();
+  evaluator.setStepBudget(foldingSteps);
+  std::optional<Value> value;
+  if (!evaluator.run(enclose(std::move(code))))
+    value = Value::load(result->type.scalar(), evaluator.bytesOf(holder).data());
+  evaluator.forget(*holder);
+  evaluator.setStepBudget(budget);
+  return value;
+}
+
+void Program::charge(int64_t steps, Location location) {
+  if (steps > evaluator.stepsLeft())
+    failEndless(runningLoop.id ? runningLoop : location);
+  evaluator.setStepBudget(evaluator.stepsLeft() - steps);
+}
+
+void Program::failEndless(Location location) {
+  diags.error(location, "building the graph takes more than {} steps; does this ever end?",
+              limits::constructionSteps);
+  throw GiveUp{};
+}
+
+void Program::finish(StreamGraph &graph) {
+  for (const std::shared_ptr<Variable> &global : globals_) {
+    std::span<std::byte> bytes = evaluator.bytesOf(global);
+    Bytes contents(bytes.begin(), bytes.end());
+    if (global->type.containsPointer() && contents != global->contents)
+      diags.error(global->location, "'{}' holds a pointer, so only an operator can set it",
+                  global->name);
+    global->contents = std::move(contents);
+  }
+
+  llvm::SetVector<const Block *> blocks;
+  for (const Node &node : graph.nodes)
+    if (node.op) {
+      blocks.insert(&node.op->init);
+      blocks.insert(&node.op->work);
+    }
+  Reach reach = reachOf({blocks.begin(), blocks.end()});
+  std::unordered_map<const Function *, std::shared_ptr<Function>> owners;
+  for (const auto &[symbol, callee] : callees_)
+    owners[callee.function.get()] = callee.function;
+  graph.globals = std::move(reach.globals);
+  for (const Function *function : reach.functions)
+    graph.functions.push_back(owners.at(function));
+}
+
+} // namespace costream

@@ -1,0 +1,97 @@
+// What all of a program's composites and operators share: its globals, its functions, its constant
+// tables, and the evaluator that runs its code at compile time.
+#pragma once
+
+#include "frontend/Scope.h"
+#include "ir/Evaluator.h"
+
+#include <map>
+#include <unordered_map>
+
+namespace costream {
+
+class Diagnostics;
+
+/// A variable with a constant initialiser, and any global, is taken to be a constant until code
+/// turns up that changes it. That goes here, from the variable's location to the change's, and
+/// what was built on the wrong guess is built again.
+using Changes = std::unordered_map<uint32_t, Location>;
+
+/// Thrown to start again with a new `Program`, once a global has joined the `Changes`.
+struct Restart {};
+/// Thrown after an error that leaves nothing more to check.
+struct GiveUp {};
+
+struct Callee {
+  std::shared_ptr<Function> function;
+  CType result;
+  std::vector<CType> parameters;
+};
+
+/// The globals and the functions that some code uses, itself or through calls, in order of use.
+struct Reach {
+  std::vector<VariableRef> globals;
+  std::vector<const Function *> functions;
+};
+Reach reachOf(const std::vector<const Block *> &blocks);
+
+class Program {
+public:
+  Program(Diagnostics &diags, Changes &changes);
+
+  /// Declares everything but the composites, and computes the globals' first values.
+  void declare(const ast::Unit &prelude, const ast::Unit &unit);
+  /// Needs the file's scope or the prelude's. A repeated prototype changes nothing.
+  void declareFunction(Scope &scope, const ast::Declaration &declaration,
+                       const ast::Declarator &declarator);
+  bool isAtFileScope(std::string_view key, const Symbol &symbol);
+
+  /// A function is checked only once something calls it; its body waits for `lowerFunctions`.
+  const Callee &calleeOf(const Symbol &symbol);
+  void lowerFunctions();
+
+  /// Equal tables are one variable.
+  VariableRef constant(Variable variable);
+  VariableRef addGlobal(Variable variable) {
+    return globals_.emplace_back(std::make_shared<Variable>(std::move(variable)));
+  }
+  Record &addRecord(std::string name) { return records_.emplace_back(Record{std::move(name)}); }
+
+  /// Runs code of a composite's body or a global's initialiser. A fault is an error.
+  void run(const Block &block);
+  /// What `result` is after `block`, if they are quick and depend on constants alone.
+  std::optional<Value> fold(const Block &block, const ExprRef &result);
+  /// Counts the frontend's own work against the steps that construction may take.
+  void charge(int64_t steps, Location location);
+
+  /// Gives `graph` the globals, as the composites left them, and the functions that it uses.
+  void finish(StreamGraph &graph);
+
+  Diagnostics &diags;
+  Changes &changes;
+  bool mustRestart = false;
+  Scope preludeScope{nullptr};
+  Scope fileScope{&preludeScope};
+  Evaluator evaluator;
+  Location runningLoop; ///< The innermost loop that a composite's body is in.
+
+private:
+  struct Pending {
+    const Symbol *symbol;
+    Callee *callee;
+  };
+
+  void declareIn(Scope &scope, const ast::Unit &unit);
+  Scope &scopeOf(const Symbol &function);
+  [[noreturn]] void failEndless(Location location);
+
+  std::deque<Record> records_;
+  std::map<const Symbol *, Callee> callees_;
+  std::deque<Pending> pending_;
+  bool isLoweringFunctions_ = false;
+  bool hasBrokenFunction_ = false;
+  std::unordered_multimap<size_t, VariableRef> constants_;
+  std::vector<std::shared_ptr<Variable>> globals_;
+};
+
+} // namespace costream
