@@ -10,12 +10,12 @@ add_library(costream_driver STATIC
   Passes.cpp
   System.cpp
 )
-target_link_libraries(costream_driver PUBLIC costream_codegen $<TARGET_NAME_IF_EXISTS:costream_frontend> costream_runtime_io
+target_link_libraries(costream_driver PUBLIC costream_codegen costream_frontend costream_runtime_io
                                       PRIVATE CLI11::CLI11)
 set_property(SOURCE CommandLine.cpp PROPERTY COMPILE_DEFINITIONS COSTREAM_VERSION="${PROJECT_VERSION}")
 
 add_executable(costreamc Main.cpp)
-target_link_libraries(costreamc PRIVATE costream_driver $<TARGET_NAME_IF_EXISTS:costream_runtime>)
+target_link_libraries(costreamc PRIVATE costream_driver costream_runtime)
 # `costreamc devices` loads OpenCL drivers, and one that has its own LLVM must not find ours.
 target_link_options(costreamc PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
 set_target_properties(costreamc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
@@ -29,13 +29,6 @@ file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
 file(CREATE_LINK ../lib/costream/costreamc ${CMAKE_CURRENT_BINARY_DIR}/bin/costreamc SYMBOLIC)
 
 install(TARGETS costreamc DESTINATION lib/costream)
-install(TARGETS costream_runtime_io DESTINATION lib/costream/runtime)
+install(TARGETS costream_runtime costream_runtime_io DESTINATION lib/costream/runtime)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/include DESTINATION lib/costream)
 install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin DESTINATION .)
-
-if(TARGET costream_runtime)
-  install(TARGETS costream_runtime DESTINATION lib/costream/runtime)
-endif()
-if(NOT TARGET costream_runtime OR NOT TARGET costream_frontend)
-  target_link_options(costreamc PRIVATE -no-pie LINKER:--unresolved-symbols=ignore-all)
-endif()

@@ -84,6 +84,8 @@ void runInterpreter(const CheckedProgram &program, const std::vector<std::string
             size_t port = boundary.portOf[node];
             return files.reader(port)->read(tokens, count, boundary.ports[port].token.size);
           },
+      .mayBeEndless =
+          [&](NodeId node) { return !files.reader(boundary.portOf[node])->remaining(); },
       .write = [&](NodeId node, const std::byte *tokens,
                    int64_t count) { files.writer(boundary.portOf[node])->write(tokens, count); },
       .print =

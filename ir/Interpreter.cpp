@@ -109,6 +109,7 @@ private:
     bool followsInput = false; ///< It is an input, or has one upstream.
     bool feedsFollower = false;
     bool finished = false; ///< It can never fire again.
+    bool isHeard = true;   ///< More than a router would see its further tokens.
     int64_t due = 0;       ///< The firings that it may still do in this phase.
     int64_t planned = 0;   ///< For `planSources`.
     std::string heldPrints;
@@ -187,6 +188,8 @@ private:
       if (inputIsShort)
         retireIfStarved(node, actor);
     }
+    if (inputIsShort)
+      dropUnheardInputs();
   }
 
   void read(NodeId id, int64_t count) {
@@ -244,6 +247,21 @@ private:
     if (actor.finished)
       for (EdgeId e : node.inputs)
         queues_[e].pop(queues_[e].size());
+  }
+
+  void dropUnheardInputs() {
+    for (NodeId id = nodeCount(); id-- > 0;)
+      actors_[id].isHeard = llvm::any_of(graph_.nodes[id].outputs, [&](EdgeId e) {
+        NodeId reader = graph_.edges[e].to;
+        return !actors_[reader].finished &&
+               (!graph_.nodes[reader].isRouter() || actors_[reader].isHeard);
+      });
+    for (NodeId id : inputs_) {
+      if (!actors_[id].finished && !actors_[id].isHeard && environment_.mayBeEndless(id)) {
+        actors_[id].finished = true;
+        ++endedInputs_;
+      }
+    }
   }
 
   void fire(const Node &node, int64_t count) {

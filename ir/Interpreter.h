@@ -12,6 +12,8 @@ namespace costream {
 struct Environment {
   /// Fills up to `count` tokens of an `Input` node. Fewer mean that its input has ended.
   std::function<int64_t(NodeId node, std::byte *tokens, int64_t count)> read;
+  /// True of a pipe or a device. Such an input is left unread once nothing can use its tokens.
+  std::function<bool(NodeId node)> mayBeEndless = [](NodeId) { return false; };
   std::function<void(NodeId node, const std::byte *tokens, int64_t count)> write;
   std::function<void(std::string_view text)> print;
   /// If absent: until the input ends, or 1 for a program with no input.

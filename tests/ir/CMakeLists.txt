@@ -1,0 +1,1 @@
+costream_unit_tests(ir CodeTest.cpp OpTest.cpp ProgramTest.cpp)
