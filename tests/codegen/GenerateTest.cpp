@@ -1,0 +1,103 @@
+// The text of generated programs. tests/programs/backend checks what they compute.
+
+#include "codegen/Generate.h"
+#include "codegen/Prelude.h"
+#include "tests/Source.h"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+namespace costream {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+std::string generated(const std::string &text, std::string_view name) {
+  const Source source(text);
+  const Partition regions = partition(source.graph, source.rates, {});
+  for (const GeneratedFile &file : generate(source.graph, source.rates, regions,
+                                            schedule(source.graph, regions), {}, source.diags))
+    if (file.name == name)
+      return file.contents;
+  return "";
+}
+
+/// A pipeline of `count` operators, whose `work` may use its number as `k`.
+std::string pipeline(int count, const std::string &work) {
+  return fmt::format(R"(
+    composite F(input stream<int x> In, output stream<int x> Out) {{
+      param int k;
+      Out = F(In) {{ int s; work {{ int x = In[0].x; {}; Out[0].x = x; }} }};
+    }}
+    composite Main(input stream<int x> In, output stream<int x> Out) {{
+      Out = pipeline(In) {{ for (int k = 0; k < {}; k++) add F(k); }};
+    }})",
+                     work, count);
+}
+
+TEST(Dialect, LiteralsKeepTheirTypeAndBits) {
+  auto print = [](Value value) { return printLiteral(Dialect::OpenCL, value); };
+  EXPECT_EQ(print(Value::ofReal(Scalar::F32, 0.1)), "0.1f");
+  EXPECT_EQ(print(Value::ofReal(Scalar::F64, -0.0)), "(-0.0)");
+  EXPECT_EQ(print(Value::ofReal(Scalar::F32, INFINITY)), "as_float(0x7f800000u)");
+  EXPECT_EQ(print(Value::ofInteger(Scalar::I32, INT32_MIN)), "(-2147483647 - 1)");
+  EXPECT_EQ(print(Value::ofInteger(Scalar::U64, -1)), "18446744073709551615ul");
+  EXPECT_EQ(print(Value::ofInteger(Scalar::I8, 200)), "((char)-56)");
+}
+
+TEST(Dialect, OnlyParenthesesAroundTheWholeAreDropped) {
+  EXPECT_EQ(withoutParentheses("((a) + (b))"), "(a) + (b)");
+  EXPECT_EQ(withoutParentheses("(a) + (b)"), "(a) + (b)");
+  EXPECT_EQ(withoutParentheses("(*a).b"), "(*a).b");
+}
+
+TEST(Dialect, TextStaysText) {
+  EXPECT_EQ(commentFrom("a\nb\\"), "a_b_");
+  EXPECT_EQ(printString("\"\\\n\x01"
+                        "2"),
+            R"("\"\\\n\0012")");
+  EXPECT_EQ(identifierFrom("2 x*/"), "v2_x");
+}
+
+TEST(Prelude, FindsDoublesOnlyInCode) {
+  for (const char *code : {"double2 a;", "a = c ? 0.1 : b;", "a = 1e-05;"})
+    EXPECT_TRUE(usesDoubles(code)) << code;
+  for (const char *code : {"// double 0.1\n", "float double_1 = 1e-05f;", "a = 0x7e000000u;"})
+    EXPECT_FALSE(usesDoubles(code)) << code;
+}
+
+TEST(Prelude, HasOnlyTheHelpersInUse) {
+  EXPECT_THAT(printPrelude(Dialect::OpenCL, "a = add_i32(b, c);"),
+              AllOf(HasSubstr("FP_CONTRACT OFF"), HasSubstr("int add_i32("), Not(HasSubstr("mul_")),
+                    Not(HasSubstr("fp64"))));
+}
+
+TEST(LoopedKernel, KeepsNamesAndLinesAndChecksNothingThatIsProved) {
+  const std::string kernels = generated(
+      Source::filter("work {\nint bits = In[0].x, seen[32];\n"
+                     "while (bits != 1) seen[bits & 31] = bits /= 3;\nOut[0].x = seen[1]; }"),
+      "kernels.cl");
+  EXPECT_THAT(kernels, AllOf(HasSubstr("void Only_k1("), HasSubstr("while (bits_1 != 1) {"),
+                             HasSubstr(".cos:5\n"), Not(HasSubstr("checked_")),
+                             Not(HasSubstr("atomic_min"))));
+}
+
+TEST(LoopedKernel, EqualCodeIsPrintedOnce) {
+  const std::string kernels = generated(pipeline(3, "x = 100 / x"), "kernels.cl");
+  EXPECT_EQ(llvm::StringRef(kernels).count("\nkernel "), 1);
+}
+
+TEST(HostOperators, OnlyAFewOfOneShapeGetTheirOwnCode) {
+  auto countFunctions = [](int operators) {
+    const std::string host = generated(pipeline(operators, "x = s += k * x"), hostSourceName);
+    return llvm::StringRef(host).count("_fire(void");
+  };
+  EXPECT_EQ(countFunctions(3), 3);
+  EXPECT_EQ(countFunctions(50), 1);
+}
+
+} // namespace
+} // namespace costream
