@@ -29,7 +29,8 @@ void SiteRange::include(SiteRange other) {
 }
 
 std::string printKernelParameters(size_t inputs, size_t outputs) {
-  std::string text = "(\n    global const uchar *restrict tables, global uint *fault, uint tiles";
+  std::string text =
+      "(\n    global const uchar *restrict tables, global uint *fault, uint tiles, long first_tile";
   for (size_t port = 0; port < inputs; ++port)
     text += fmt::format(",\n    global const uchar *restrict in{0}, uint in{0}_at", port);
   for (size_t port = 0; port < outputs; ++port)

@@ -31,10 +31,11 @@ struct SiteRange {
 
 /// See `runtime::Kernel` for the arguments and the launch.
 struct Kernel {
-  /// How tile k meets one edge: it touches the `reach` bytes from k * advance.
+  /// How tile k meets one edge: it touches the `reach` bytes from k * advance - lead.
   struct Port {
     int64_t advance = 0;
     int64_t reach = 0;
+    int64_t lead = 0;
   };
 
   std::string name; ///< A valid identifier made of its operators' names; not yet unique.

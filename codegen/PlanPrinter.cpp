@@ -139,7 +139,8 @@ private:
       auto port = kernel.ports.begin();
       for (const std::vector<EdgeId> *edges : {&region.inputs, &region.outputs})
         for (const EdgeId edge : *edges) {
-          ports.push_back(fmt::format("{{{}, {}, {}}}", edge, port->advance, port->reach));
+          ports.push_back(
+              fmt::format("{{{}, {}, {}, {}}}", edge, port->advance, port->reach, port->lead));
           ++port;
         }
     }

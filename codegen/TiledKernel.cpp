@@ -214,6 +214,8 @@ private:
   // Clusters.
 
   void forEachItem(int64_t items, llvm::function_ref<void()> body) {
+    if (items == 0)
+      return;
     pointers_.clear();
     if (items > lanes())
       return block(fmt::format("for (uint item = id; item < {}; item += {})", items, lanes()),
@@ -230,19 +232,19 @@ private:
         line("{} = {};", printPlace(phase, access, /*isStore=*/true), result);
     };
     if (!phase.inPlace)
-      return forEachItem(phase.items(form), [&] { store(printTerms(phase, form)); });
+      return forEachItem(form.items, [&] { store(printTerms(phase, form)); });
 
     std::vector<std::string> held;
     for (const Access &access : form.stores)
       line("{} {};", vectorType(access), held.emplace_back(freshName("result")));
-    forEachItem(phase.items(form), [&] {
+    forEachItem(form.items, [&] {
       std::vector<std::string> results = printTerms(phase, form);
       for (auto [name, result] : llvm::zip(held, results))
         line("{} = {};", name, result);
     });
     line("// The results overwrite what other work-items read.");
     printBarrier();
-    forEachItem(phase.items(form), [&] { store(held); });
+    forEachItem(form.items, [&] { store(held); });
   }
 
   /// Gives the value for each store.
@@ -253,11 +255,14 @@ private:
         flow.stores.push_back({{lane.term}});
     std::vector<int32_t> uses = countUses(flow);
 
+    printClock(phase, form);
     std::vector<std::string> values(form.terms.size());
     for (TermId id = 0; id < flow.size(); ++id) {
       const Term &term = flow.terms[id];
       if (term.kind == Term::Kind::Constant)
         values[id] = printLiteral(Dialect::OpenCL, term.value());
+      else if (term.kind == Term::Kind::Clock)
+        values[id] = term.type == Scalar::I64 ? "period" : "early_period";
       else if (term.kind != Term::Kind::Load)
         values[id] = printOperation(flow, term, values, uses[id]);
       else if (values[id].empty())
@@ -274,6 +279,14 @@ private:
                             : fmt::format("({})({})", vectorType(access), fmt::join(lanes, ", ")));
     }
     return results;
+  }
+
+  void printClock(const Phase &phase, const Form &form) {
+    if (llvm::none_of(form.terms, [](const Term &term) { return term.kind == Term::Kind::Clock; }))
+      return;
+    line("const long period = (first_tile + tile) * {} + item / {} * {};", tiling_.periods,
+         form.instances, phase.stepPeriods);
+    line("const int early_period = min(period, 1L << 30);");
   }
 
   void printLoad(const Phase &phase, const Access &access, std::vector<std::string> &values) {
@@ -335,7 +348,7 @@ Kernel printTiledKernel(const StreamGraph &graph, const Region &region, TablePoo
                 .itemsPerTile = tiling.groupSize * tiling.groupsPerTile};
   for (const Buffer &buffer : tiling.buffers)
     if (buffer.isPort())
-      kernel.ports.push_back({tiling.periods * buffer.periodBytes, buffer.extent});
+      kernel.ports.push_back({tiling.periods * buffer.periodBytes, buffer.extent, buffer.lead});
   return kernel;
 }
 

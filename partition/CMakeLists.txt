@@ -6,15 +6,19 @@ add_library(costream_partition STATIC
   Cluster.cpp
   Coarsening.cpp
   DeviceModel.cpp
+  Expand.cpp
   Forms.cpp
   Fusion.cpp
   LocalMemory.cpp
   Lockstep.cpp
+  MergeLinear.cpp
   Partition.cpp
   Period.cpp
   Phases.cpp
+  Prehistory.cpp
   Region.cpp
   Sides.cpp
+  SplitLevels.cpp
   TileSize.cpp
   Work.cpp
 )

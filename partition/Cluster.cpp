@@ -57,6 +57,8 @@ private:
     const Term &term = view_.period.flow[use];
     if (term.kind == Term::Kind::Constant)
       return add(use, term);
+    if (term.kind == Term::Kind::Clock)
+      return addClock(use, term);
     if (auto known = copies_.find({use.term, use.shift}); known != copies_.end())
       return known->second;
     if (view_.computes(use.term))
@@ -64,6 +66,16 @@ private:
     auto [buffer, offset] = view_.addresses[use.term];
     offset += use.shift * view_.buffers[buffer].periodBytes;
     return remember(use, add(use, Term::load(term.type, buffer, offset)));
+  }
+
+  /// Clusters see the number of their first period, and differ in what they add to it.
+  Use addClock(Use source, const Term &clock) {
+    Value periods = Value::ofInteger(clock.type, clock.offset() + source.shift);
+    Term sum{.kind = Term::Kind::Apply, .op = Op::Add, .type = clock.type, .arity = 2};
+    sum.uses = {add(source, {.kind = Term::Kind::Clock, .type = clock.type}),
+                add(source, {.type = clock.type, .payload = periods.bits})};
+    sum.origin = clock.origin;
+    return add(source, sum);
   }
 
   /// Each use of a narrow token widens it anew in the source, and once here.
@@ -83,7 +95,7 @@ private:
 };
 
 int registersFor(const Term &term) {
-  return term.kind == Term::Kind::Constant ? 0 : (sizeOf(term.type) + 3) / 4;
+  return term.isLeaf() && term.kind != Term::Kind::Load ? 0 : (sizeOf(term.type) + 3) / 4;
 }
 
 /// Takes the terms by rising `key`, each after whatever it still needs, and leaves last of all.

@@ -1,9 +1,12 @@
 #include "partition/Fusion.h"
 
 #include "partition/DeviceModel.h"
+#include "partition/Expand.h"
+#include "partition/MergeLinear.h"
 #include "partition/Phases.h"
+#include "partition/Sides.h"
+#include "partition/SplitLevels.h"
 #include "partition/TileSize.h"
-#include "transform/Contract.h"
 
 #include <llvm/ADT/IntEqClasses.h>
 #include <llvm/ADT/STLExtras.h>
@@ -41,16 +44,16 @@ struct Cut {
 
 class Fuser {
 public:
-  Fuser(const StreamGraph &graph, const Rates &rates, const Settings &settings)
-      : graph_(graph), rates_(rates), settings_(settings), firings_(graph.nodes.size()),
-        contracts_(!settings.strictFloats && settings.enables("contraction")) {}
+  Fuser(const StreamGraph &graph, const Rates &rates, const ParallelForms &forms,
+        const Settings &settings)
+      : graph_(graph), rates_(rates), settings_(settings), forms_(forms) {}
 
   std::vector<Region> run(const std::vector<bool> &onDevice, const std::vector<Nodes> &together) {
     Cover cover;
     std::vector<bool> fusable(graph_.nodes.size());
     Nodes candidates;
     for (NodeId node = 0; node < std::ssize(graph_.nodes); ++node) {
-      fusable[node] = onDevice[node] && (graph_.nodes[node].isRouter() || trace(node));
+      fusable[node] = onDevice[node] && (graph_.nodes[node].isRouter() || forms_[node]);
       if (fusable[node])
         candidates.push_back(node);
       else if (onDevice[node])
@@ -69,19 +72,6 @@ public:
   }
 
 private:
-  bool trace(NodeId node) {
-    const Operator *op = graph_.nodes[node].op.get();
-    auto [entry, isNew] = traces_.try_emplace(op);
-    if (isNew)
-      if (std::optional<Trace> firing = traceFiring(*op)) {
-        if (contracts_)
-          firing->flow = contractMultiplyAdds(firing->flow);
-        entry->second = std::make_shared<const Trace>(std::move(*firing));
-      }
-    firings_[node] = entry->second;
-    return entry->second != nullptr;
-  }
-
   /// The most unfusable nodes on any path to each node. No path between two fusable nodes of one
   /// generation leaves it, so merging them makes no cycle.
   std::vector<int> findGenerations(const std::vector<bool> &fusable,
@@ -117,9 +107,9 @@ private:
   int depthOf(const Nodes &nodes) const {
     std::vector<int> depths;
     for (NodeId node : nodes)
-      depths.push_back(firings_[node] ? 1 : 0);
+      depths.push_back(forms_[node] ? 1 : 0);
     forEachInnerEdge(nodes, [&](EdgeId, size_t from, size_t to) {
-      depths[to] = std::max(depths[to], depths[from] + (firings_[nodes[to]] ? 1 : 0));
+      depths[to] = std::max(depths[to], depths[from] + (forms_[nodes[to]] ? 1 : 0));
     });
     return depths.empty() ? 0 : *std::max_element(depths.begin(), depths.end());
   }
@@ -139,8 +129,9 @@ private:
 
   /// Roughly what `node` adds to a period as long as a steady iteration.
   double termsOf(NodeId node) const {
-    if (firings_[node])
-      return static_cast<double>(rates_.repetitions[node]) * firings_[node]->flow.size();
+    if (forms_[node])
+      return static_cast<double>(rates_.repetitions[node]) * forms_[node]->flow.size() /
+             static_cast<double>(forms_[node]->firings);
     return 0;
   }
 
@@ -150,7 +141,7 @@ private:
       terms += termsOf(node);
     forEachInnerEdge(region.nodes,
                      [&](EdgeId edge, size_t, size_t) { terms += bytesOf(edge) / 16; });
-    return terms / static_cast<double>(periodsPerIteration(rates_, region)) <= maxPeriodTerms &&
+    return terms / periodsPerIteration(rates_, region, forms_) <= maxPeriodTerms &&
            region.inputs.size() + region.outputs.size() <= device::maxPorts &&
            (settings_.enables("fusion") || depthOf(region.nodes) <= 1);
   }
@@ -216,9 +207,9 @@ private:
     return cover;
   }
 
-  /// An operator keeps its loops, and a router is left to the host. Either is the last resort.
+  /// The last resort: an operator keeps its loops if it can, and the rest is left to the host.
   Cover coverAlone(NodeId node) const {
-    if (graph_.nodes[node].isRouter())
+    if (graph_.nodes[node].isRouter() || !suitsDevice(*graph_.nodes[node].op))
       return {{}, HUGE_VAL};
     return {{makeRegion(graph_, Region::Kind::Looped, {node})}, HUGE_VAL};
   }
@@ -227,7 +218,11 @@ private:
   Cover coverConnected(Region region) {
     double arithmetic = 0;
     if (isSmallEnough(region) && !region.outputs.empty()) {
-      Period period = expandPeriod(graph_, rates_, region, firings_, contracts_);
+      Period period = expandPeriod(graph_, rates_, region, forms_, settings_);
+      if (mayRegroup(settings_, "linear-merging"))
+        mergeLinearLevels(period);
+      splitLargeLevels(period, settings_);
+      retime(period);
       arithmetic = device::costOf(period.flow);
       if (std::optional<Tiling> phases = cutIntoPhases(period, limits_, settings_))
         if (std::optional<Tiling> tiling = chooseTileSize(std::move(*phases), settings_))
@@ -237,7 +232,7 @@ private:
       return region.nodes.size() > 1 ? coverBoth(chooseCut(region.nodes))
                                      : coverAlone(region.nodes[0]);
 
-    auto periods = static_cast<double>(periodsPerIteration(rates_, region));
+    double periods = periodsPerIteration(rates_, region, forms_);
     Cover whole{{region}, region.tiling->cost * periods};
     if (depthOf(region.nodes) <= 1)
       return whole;
@@ -253,19 +248,17 @@ private:
   const StreamGraph &graph_;
   const Rates &rates_;
   const Settings &settings_;
-  Firings firings_;
-  bool contracts_;
+  const ParallelForms &forms_;
   ClusterLimits limits_;
-  std::map<const Operator *, std::shared_ptr<const Trace>> traces_;
 };
 
 } // namespace
 
 std::vector<Region> formKernels(const StreamGraph &graph, const Rates &rates,
-                                const std::vector<bool> &onDevice,
+                                const ParallelForms &forms, const std::vector<bool> &onDevice,
                                 const std::vector<std::vector<NodeId>> &together,
                                 const Settings &settings) {
-  return Fuser(graph, rates, settings).run(onDevice, together);
+  return Fuser(graph, rates, forms, settings).run(onDevice, together);
 }
 
 } // namespace costream

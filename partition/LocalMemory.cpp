@@ -47,7 +47,7 @@ struct Lifetime {
 
 /// Only a phase in which each work-item has one cluster can hold all its results in registers.
 bool canRunInPlace(const Phase &phase, int groupSize) {
-  return phase.forms.size() == 1 && phase.items(phase.forms[0]) <= groupSize;
+  return phase.forms.size() == 1 && phase.forms[0].items <= groupSize;
 }
 
 std::vector<Lifetime> findLifetimes(const Tiling &tiling) {

@@ -93,8 +93,10 @@ std::vector<Placement> placeOnThreads(const StreamGraph &graph, const Rates &rat
 Partition partition(const StreamGraph &graph, const Rates &rates, const Settings &settings) {
   const std::vector<double> work = estimateWork(graph, rates);
   const std::vector<std::vector<NodeId>> together = findLockstepSets(graph);
-  const std::vector<bool> onDevice = chooseDeviceNodes(graph, rates, work, together, settings);
-  std::vector<Region> regions = formKernels(graph, rates, onDevice, together, settings);
+  const ParallelForms forms = findParallelForms(graph, settings);
+  const std::vector<bool> onDevice =
+      chooseDeviceNodes(graph, rates, forms, work, together, settings);
+  std::vector<Region> regions = formKernels(graph, rates, forms, onDevice, together, settings);
   addHostRegions(graph, together, regions);
 
   Partition result{.regions = sortTopologically(graph, std::move(regions))};

@@ -1,36 +1,43 @@
 // The token-level dependence graph of a region.
 #pragma once
 
-#include "ir/Rates.h"
-#include "partition/Region.h"
-#include "transform/Trace.h"
+#include "transform/Dataflow.h"
+
+#include <llvm/ADT/STLFunctionalExtras.h>
 
 namespace costream {
 
-/// What a region computes in its period: the fewest firings that leave its inner edges as they
-/// were. Every period is alike, so a window that slides past the end of this one uses a term of a
-/// later one, by its `shift`. Splitters and joiners have vanished into the choice of operands.
+/// What a region computes in its period: the fewest whole blocks of firings that leave its inner
+/// edges as they were. Every period is alike, so a window that slides past the end of this one uses
+/// a term of a later one, by its `shift`, and a delay one of an earlier period. Splitters and
+/// joiners have vanished into the choice of operands.
 struct Period {
-  /// Ports are numbered inputs first. Every term is live, and the stores are in stream order.
+  /// Ports are numbered inputs first. The stores are in stream order.
   Dataflow flow;
   Bytes tables;
   std::vector<int64_t> portBytes; ///< How far each port moves in a period.
-  size_t inputs = 0;
+  /// For each input, how many bytes before its stream the first period starts. They read as zero.
+  std::vector<int64_t> leads;
 
-  /// For each term, the length of the longest chain of operators up to its own; 0 for a leaf.
+  /// For each term, the length of the longest chain of operators and their stages up to its own; 0
+  /// for a leaf.
   std::vector<int32_t> level;
   int32_t levels = 0;
-  /// For each term that an operator outputs, a number that grows in stream order.
+  /// For each term, a number that grows in stream order among the outputs of an operator.
   std::vector<int32_t> position;
 };
 
-/// A firing of each operator node, by `NodeId`; null for the others.
-using Firings = std::vector<std::shared_ptr<const Trace>>;
+using CopyOf = llvm::function_ref<Use(Use)>;
 
-int64_t periodsPerIteration(const Rates &rates, const Region &region);
+/// Replaces each term in turn by what `replace` builds from it, at its level. The term that it gets
+/// already has the copies of its operands.
+void rewrite(Period &period,
+             llvm::function_ref<Use(TermId, const Term &, DataflowBuilder &, CopyOf)> replace);
 
-/// With `dropZeroProducts`, a zero token times a constant adds nothing to a sum, not even its sign.
-Period expandPeriod(const StreamGraph &graph, const Rates &rates, const Region &region,
-                    const Firings &firings, bool dropZeroProducts);
+/// Drops dead terms, and closes the gaps among the levels.
+void compact(Period &period);
+
+/// Starts each level and input as many periods early as it takes to leave no shift negative.
+void retime(Period &period);
 
 } // namespace costream

@@ -40,8 +40,10 @@ public:
         lastUse_(period.flow.terms.size()), termsAt_(period.levels + 2),
         slidesOver_(period.levels + 2), numberInSpan_(period.flow.terms.size()) {
     for (size_t port = 0; port < period.portBytes.size(); ++port)
-      buffers_.push_back({port < period.inputs ? Buffer::Kind::Input : Buffer::Kind::Output,
+      buffers_.push_back({port < period.leads.size() ? Buffer::Kind::Input : Buffer::Kind::Output,
                           period.portBytes[port]});
+    for (auto [input, lead] : llvm::zip(buffers_, period.leads))
+      input.lead = lead;
     buffers_.push_back({Buffer::Kind::Tables});
     for (TermId id = 0; id < period.flow.size(); ++id)
       survey(id);
@@ -81,9 +83,10 @@ private:
     termsAt_[level].push_back(id);
     for (Use operand : term.operands()) {
       lastUse_[operand.term] = std::max(lastUse_[operand.term], level);
-      if (operand.shift > 0 && period_.level[operand.term] > slidesOver_[level].level)
-        slidesOver_[level].level = period_.level[operand.term];
-      slidesOver_[level].periods = std::max(slidesOver_[level].periods, operand.shift);
+      if (Overlap &overlap = slidesOver_[level];
+          operand.shift > 0 && period_.level[operand.term] > 0)
+        overlap = {std::max(overlap.level, period_.level[operand.term]),
+                   std::max(overlap.periods, operand.shift)};
     }
   }
 
@@ -113,7 +116,8 @@ private:
     auto bytes = [&](TermId term) { return sizeOf(period_.flow.terms[term].type); };
     // Larger types go first, which aligns them all.
     llvm::sort(terms, [&](TermId a, TermId b) {
-      return std::pair(-bytes(a), period_.position[a]) < std::pair(-bytes(b), period_.position[b]);
+      return std::tuple(-bytes(a), period_.position[a], a) <
+             std::tuple(-bytes(b), period_.position[b], b);
     });
     auto buffer = static_cast<int32_t>(firstScratch() + span.index);
     std::vector<Store> stores;

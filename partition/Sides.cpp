@@ -18,7 +18,7 @@ constexpr int64_t mostPrivateBytes = 64 << 10;
 /// Of the state and the globals that one operator reads.
 constexpr int64_t mostUploadedBytes = 64 << 20;
 
-std::vector<bool> findCandidates(const StreamGraph &graph) {
+std::vector<bool> findCandidates(const StreamGraph &graph, const ParallelForms &forms) {
   std::unordered_map<const Operator *, bool> suits;
   auto carriesPointers = [&](EdgeId edge) { return graph.edges[edge].token.containsPointer(); };
   auto isCandidate = [&](const Node &node) {
@@ -33,8 +33,8 @@ std::vector<bool> findCandidates(const StreamGraph &graph) {
     return entry->second;
   };
   std::vector<bool> candidates;
-  for (const Node &node : graph.nodes)
-    candidates.push_back(isCandidate(node));
+  for (auto [node, form] : llvm::zip(graph.nodes, forms))
+    candidates.push_back(form || isCandidate(node));
   return candidates;
 }
 
@@ -65,10 +65,10 @@ bool suitsDevice(const Operator &op) {
 }
 
 std::vector<bool> chooseDeviceNodes(const StreamGraph &graph, const Rates &rates,
-                                    const std::vector<double> &work,
+                                    const ParallelForms &forms, const std::vector<double> &work,
                                     const std::vector<std::vector<NodeId>> &together,
                                     const Settings &settings) {
-  std::vector<bool> onDevice = findCandidates(graph);
+  std::vector<bool> onDevice = findCandidates(graph, forms);
   for (const std::vector<NodeId> &set : together)
     for (const NodeId node : set)
       onDevice[node] = false;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ir/Rates.h"
-#include "ir/Settings.h"
+#include "transform/ParallelForm.h"
 
 namespace costream {
 
@@ -12,11 +12,11 @@ namespace costream {
 /// read.
 bool suitsDevice(const Operator &op);
 
-/// Marks the routers and the operators that suit the device, except sinks, the nodes of `together`,
-/// and groups between host operators that do too little to repay their transfers (the step
-/// "keep-light-on-host"). `work` is each node's, for one iteration.
+/// Marks the routers and the operators that have a parallel form or suit the device, except sinks,
+/// the nodes of `together`, and groups between host operators that do too little to repay their
+/// transfers (the step "keep-light-on-host"). `work` is each node's, for one iteration.
 std::vector<bool> chooseDeviceNodes(const StreamGraph &graph, const Rates &rates,
-                                    const std::vector<double> &work,
+                                    const ParallelForms &forms, const std::vector<double> &work,
                                     const std::vector<std::vector<NodeId>> &together,
                                     const Settings &settings);
 

@@ -30,7 +30,8 @@ class Search {
 public:
   Search(Tiling &tiling, const Settings &settings) : tiling_(tiling) {
     for (const Phase &phase : tiling.phases)
-      reach_.push_back(reachOf(phase));
+      for (const Form &form : phase.forms)
+        reach_[&form] = reachOf(form);
     for (int32_t index = 0; index < std::ssize(tiling.buffers); ++index)
       placeBuffer(index, settings);
   }
@@ -54,15 +55,29 @@ public:
   }
 
 private:
-  /// The end of what the first step of a phase touches, by buffer.
-  using Reach = std::map<int32_t, int64_t>;
+  /// What the instances of a form touch in the first step.
+  struct Reach {
+    /// By buffer: the end of what the first 1, 2, ... instances touch.
+    std::map<int32_t, std::vector<int64_t>> ends;
+    /// The least offset that each instance or a later one stores to.
+    std::vector<int64_t> firstStores;
+  };
 
-  static Reach reachOf(const Phase &phase) {
-    Reach reach;
-    for (const Form &form : phase.forms)
-      for (const Access &access : llvm::concat<const Access>(form.loads, form.stores))
-        for (int64_t offset : access.offsets)
-          reach[access.buffer] = std::max(reach[access.buffer], offset + access.bytes());
+  static Reach reachOf(const Form &form) {
+    Reach reach{.firstStores = std::vector<int64_t>(form.instances, INT64_MAX)};
+    for (const Access &access : llvm::concat<const Access>(form.loads, form.stores)) {
+      std::vector<int64_t> &ends = reach.ends[access.buffer];
+      ends.resize(form.instances);
+      int64_t end = 0;
+      for (auto [offset, known] : llvm::zip(access.offsets, ends))
+        known = end = std::max({end, known, offset + access.bytes()});
+    }
+    for (const Access &store : form.stores) {
+      int64_t first = INT64_MAX;
+      for (int64_t instance = form.instances - 1; instance >= 0; --instance)
+        reach.firstStores[instance] = first =
+            std::min({first, reach.firstStores[instance], store.offsets[instance]});
+    }
     return reach;
   }
 
@@ -128,7 +143,7 @@ private:
     for (auto [weight, index] : llvm::make_range(
              byWeight.begin(), std::next(byWeight.begin(), static_cast<ptrdiff_t>(std::min(
                                                                phasesToFit, byWeight.size())))))
-      for (int64_t items : {groupSize / 2, groupSize, 2 * groupSize, 4 * groupSize})
+      for (int64_t items : {groupSize / 2, groupSize, 2 * groupSize, 4 * groupSize, 16 * groupSize})
         sizes.insert(largestTile(tiling_.phases[index], items, unit));
     return sizes;
   }
@@ -138,7 +153,7 @@ private:
     for (int64_t high = items * phase.stepPeriods / unit; low < high;) {
       int64_t middle = (low + high + 1) / 2;
       computeExtents(middle * unit);
-      if (phase.items(phase.forms[0]) <= items)
+      if (phase.forms[0].items <= items)
         low = middle;
       else
         high = middle - 1;
@@ -154,14 +169,29 @@ private:
     for (size_t index = tiling_.phases.size(); index-- > 0;) {
       Phase &phase = tiling_.phases[index];
       const Buffer &result = tiling_.buffers[phase.forms[0].stores[0].buffer];
-      phase.steps = divideUp(result.extent, phase.stepBytes(result));
-      for (auto [touched, end] : reach_[index]) {
-        Buffer &buffer = tiling_.buffers[touched];
-        buffer.extent = std::max(buffer.extent, (phase.steps - 1) * phase.stepBytes(buffer) + end);
-      }
+      phase.steps = std::max<int64_t>(1, divideUp(result.extent, phase.stepBytes(result)));
+      int64_t lastStepBytes = result.extent - (phase.steps - 1) * phase.stepBytes(result);
+      for (Form &form : phase.forms)
+        runUpTo(phase, form, lastStepBytes);
     }
     for (Buffer &buffer : tiling_.buffers)
       buffer.extent = divideUp(buffer.extent, device::vectorBytes) * device::vectorBytes;
+  }
+
+  /// Runs, in the last step, the instances that it takes to store the first `bytes`.
+  void runUpTo(const Phase &phase, Form &form, int64_t bytes) {
+    const Reach &reach = reach_[&form];
+    int64_t whole = phase.steps - 1;
+    int64_t needed = &phase == &tiling_.phases.back()
+                         ? form.instances
+                         : llvm::lower_bound(reach.firstStores, bytes) - reach.firstStores.begin();
+    form.items = whole * form.instances + needed;
+    for (const auto &[index, ends] : reach.ends) {
+      Buffer &buffer = tiling_.buffers[index];
+      int64_t step = phase.stepBytes(buffer);
+      buffer.extent = std::max({buffer.extent, whole > 0 ? (whole - 1) * step + ends.back() : 0,
+                                needed > 0 ? whole * step + ends[needed - 1] : 0});
+    }
   }
 
   /// Gives the tiling this shape, and says whether it fits.
@@ -172,8 +202,8 @@ private:
     tiling_.groupsPerTile = 1;
     if (tiling_.localBytes == 0)
       for (const Form &form : tiling_.phases[0].forms)
-        tiling_.groupsPerTile = std::max(tiling_.groupsPerTile,
-                                         divideUp(tiling_.phases[0].items(form), shape.groupSize));
+        tiling_.groupsPerTile =
+            std::max(tiling_.groupsPerTile, divideUp(form.items, shape.groupSize));
     tiling_.cost = tileCost() / static_cast<double>(shape.periods);
     return tiling_.localBytes <= device::localMemoryBytes &&
            llvm::all_of(tiling_.buffers, [](const Buffer &b) { return b.extent <= maxTileBytes; });
@@ -186,8 +216,8 @@ private:
     double occupied = issued;
     for (auto [phase, costs] : llvm::zip(tiling_.phases, itemCosts_))
       for (auto [form, cost] : llvm::zip(phase.forms, costs)) {
-        issued += cost * static_cast<double>(llvm::alignTo(phase.items(form), device::warpSize));
-        occupied += cost * static_cast<double>(llvm::alignTo(phase.items(form), lanes));
+        issued += cost * static_cast<double>(llvm::alignTo(form.items, device::warpSize));
+        occupied += cost * static_cast<double>(llvm::alignTo(form.items, lanes));
         group.registers = std::max(group.registers, form.registers);
       }
     group.busyShare = issued / occupied;
@@ -203,7 +233,7 @@ private:
   }
 
   Tiling &tiling_;
-  std::vector<Reach> reach_;
+  llvm::DenseMap<const Form *, Reach> reach_;
   std::map<int32_t, Padding> worthStaging_;
   std::vector<std::vector<double>> itemCosts_; ///< By phase and form.
 };

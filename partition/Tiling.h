@@ -23,6 +23,7 @@ struct Buffer {
 
   Kind kind = Kind::Scratch;
   int64_t periodBytes = 0;
+  int64_t lead = 0;   ///< How many bytes before its stream the first tile of an input starts.
   int64_t extent = 0; ///< The bytes that a tile touches, with its halo.
   /// Scratch always is; a port is if it is staged.
   bool isLocal = false;
@@ -61,6 +62,8 @@ struct Form {
   int64_t instances = 0;
   double arithmetic = 0; ///< The cost of its terms.
   int registers = 0;
+  /// The work-items in a tile. The last step stops after the last instance that is needed.
+  int64_t items = 0;
 };
 
 struct Phase {
@@ -73,7 +76,6 @@ struct Phase {
   bool inPlace = false;
 
   int64_t stepBytes(const Buffer &buffer) const { return stepPeriods * buffer.periodBytes; }
-  int64_t items(const Form &form) const { return steps * form.instances; }
 };
 
 struct Tiling {

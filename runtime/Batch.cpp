@@ -59,7 +59,8 @@ std::vector<int64_t> bytesToKeep(const Plan &plan, const Counts &fired,
     });
     for (const KernelPort &port : portsOf(plan, task))
       if (!isOutputOf(plan, task, port))
-        keep[port.edge] = tile == INT64_MAX ? INT64_MAX : tile * port.advance;
+        keep[port.edge] =
+            tile == INT64_MAX ? INT64_MAX : std::max<int64_t>(tile * port.advance - port.lead, 0);
   }
   return keep;
 }

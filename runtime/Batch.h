@@ -48,7 +48,8 @@ Interval tilesBetween(const Plan &plan, const Task &task, const Counts &before,
 inline Interval bytesTouched(const KernelPort &port, Interval tiles) {
   if (tiles.empty())
     return {};
-  return {tiles.begin * port.advance, (tiles.end - 1) * port.advance + port.reach};
+  return {tiles.begin * port.advance - port.lead,
+          (tiles.end - 1) * port.advance - port.lead + port.reach};
 }
 
 /// Whether `port` of the kernel `task` is one that it writes.

@@ -6,7 +6,7 @@ namespace costream::runtime {
 namespace {
 
 constexpr cl_uint NoFault = UINT32_MAX;
-constexpr cl_uint FirstPortArgument = 3;
+constexpr cl_uint FirstPortArgument = 4;
 
 void addEvent(std::vector<cl::Event> &events, const cl::Event &event) {
   if (event())
@@ -107,7 +107,8 @@ void DeviceWork::upload(int32_t edge, const Batch &batch) {
   Slot &slot = reserve(edge, batch, read, device_.uploads());
   if (read.empty())
     return;
-  const Interval sent{read.begin, std::min(read.end, bytesPushed(plan_.edges[edge], batch.after))};
+  const Interval sent{std::max<int64_t>(read.begin, 0),
+                      std::min(read.end, bytesPushed(plan_.edges[edge], batch.after))};
   std::vector<cl::Event> after;
   addEvent(after, slot.read);
   Stream &stream = streams_[edge];
@@ -170,14 +171,20 @@ void DeviceWork::enqueueKernel(int32_t task, Interval tiles, const Batch &batch)
   Launcher &launcher = launchers_[task];
   std::vector<cl::Event> after;
   launcher.kernel.setArg(2, cl_uint(tiles.size()));
+  launcher.kernel.setArg(3, cl_long{tiles.begin});
   cl_uint argument = FirstPortArgument;
   for (const KernelPort &port : ports) {
     const Slot &slot = slotOf(port.edge, batch.number);
-    launcher.kernel.setArg(argument++, slot.buffer);
-    launcher.kernel.setArg(argument++, cl_uint(tiles.begin * port.advance - slot.base));
     const Route route = topology_.edges[port.edge].route;
     if (route == Route::Upload || route == Route::Download)
       addEvent(after, route == Route::Upload ? slot.written : slot.read);
+    const int64_t begin = bytesTouched(port, tiles).begin;
+    launcher.kernel.setArg(argument++, slot.buffer);
+    launcher.kernel.setArg(argument++, cl_uint(begin - slot.base));
+    if (begin < 0)
+      device_.kernels().handle().enqueueFillBuffer(
+          slot.buffer, cl_uchar{0}, begin - slot.base,
+          std::min(-begin, bytesTouched(port, tiles).size()), &after);
   }
 
   const int64_t groups =

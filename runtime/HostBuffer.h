@@ -18,7 +18,9 @@ struct SlotSizing {
   int64_t margin = 0;    ///< For what carries over, and for whole tiles.
   int64_t alignment = 1; ///< A slot starts at a multiple of this in its stream.
 
-  int64_t baseFor(int64_t position) const { return position - position % alignment; }
+  int64_t baseFor(int64_t position) const {
+    return position - (position % alignment + alignment) % alignment;
+  }
   /// A slot is allocated at its first use. It is replaced only if a batch outgrows it, as when one
   /// firing waits for the tokens of many batches.
   int64_t capacityFor(int64_t needed, bool outgrown) const {

@@ -92,16 +92,18 @@ struct Node {
   int32_t instance = 0;
 };
 
-/// Tile k of a kernel touches the `reach` bytes of a stream that start at byte k * advance.
+/// Tile k of a kernel touches the `reach` bytes of a stream that start at byte k * advance - lead.
+/// The bytes before the start of an input are zero.
 struct KernelPort {
   int32_t edge;
   int64_t advance;
   int64_t reach;
+  int64_t lead = 0;
 };
 
 /// A kernel computes whole tiles, numbered from the start of its streams. Its arguments are
 ///
-///     global const uchar *tables, global uint *fault, uint tiles,
+///     global const uchar *tables, global uint *fault, uint tiles, long first_tile,
 ///
 /// then for each port, inputs first, a buffer and a `uint`: the byte offset there of the launch's
 /// first tile. That offset is congruent, modulo 128, to the tile's position in the stream. The

@@ -1,13 +1,18 @@
 add_library(costream_transform STATIC
   Contract.cpp
+  Counters.cpp
   Dataflow.cpp
   Effects.cpp
   FilledOutputs.cpp
   FoldInit.cpp
   Interval.cpp
+  LinearForm.cpp
   LocaliseScratch.cpp
+  ParallelForm.cpp
   Ranges.cpp
+  RemoveState.cpp
   SymbolicMemory.cpp
+  SymbolicPlaces.cpp
   Symbols.cpp
   Trace.cpp
 )

@@ -1,16 +1,18 @@
 #include "transform/Contract.h"
 
+#include "transform/Trace.h"
+
 #include <llvm/ADT/STLExtras.h>
 
 namespace costream {
 namespace {
 
-std::vector<bool> findTermsTurnedIntoIntegers(const Dataflow &firing) {
-  Dataflow conversions{.terms = firing.terms};
-  for (const Term &term : firing.terms)
-    if (term.is(Op::Convert) && !isFloat(term.type) && isFloat(firing[term.uses[0]].type))
-      conversions.stores.push_back({term.uses[0]});
-  return findLiveTerms(conversions);
+void markOperands(Dataflow &block) {
+  for (Term &term : llvm::reverse(block.terms))
+    for (Use operand : term.operands()) {
+      bool truncates = term.is(Op::Convert) && !isFloat(term.type) && isFloat(block[operand].type);
+      block.terms[operand.term].isExact |= term.isExact || truncates;
+    }
 }
 
 /// `product + addend`, `product - addend` or `addend - product`, by the side the product is on.
@@ -27,19 +29,28 @@ Use fuse(DataflowBuilder &builder, const Term &sum, int side) {
 
 } // namespace
 
+void markExactTerms(Dataflow &block) {
+  markOperands(block);
+  // What one block truncates may come from any that came before.
+  if (llvm::none_of(block.terms,
+                    [](const Term &term) { return term.isExact && Trace::isState(term); }))
+    return;
+  for (const Store &store : block.stores)
+    block.terms[store.value.term].isExact |= store.target == Trace::stateBuffer;
+  markOperands(block);
+}
+
 Dataflow contractMultiplyAdds(const Dataflow &firing) {
   std::vector<int32_t> uses = countUses(firing);
-  std::vector<bool> exact = findTermsTurnedIntoIntegers(firing);
   auto isLoneProduct = [&](Use use) { return firing[use].is(Op::Multiply) && uses[use.term] == 1; };
 
   DataflowBuilder builder;
   std::vector<Use> moved;
-  for (TermId id = 0; id < firing.size(); ++id) {
-    const Term &old = firing.terms[id];
+  for (const Term &old : firing.terms) {
     Term term = old;
     for (Use &operand : term.operands())
-      operand = moved[operand.term];
-    bool isSum = (old.is(Op::Add) || old.is(Op::Subtract)) && isFloat(old.type) && !exact[id];
+      operand = moved[operand.term].later(operand.shift);
+    bool isSum = (old.is(Op::Add) || old.is(Op::Subtract)) && isFloat(old.type) && !old.isExact;
     if (isSum && (isLoneProduct(old.uses[0]) || isLoneProduct(old.uses[1])))
       moved.push_back(fuse(builder, term, isLoneProduct(old.uses[1]) ? 1 : 0));
     else
@@ -47,7 +58,7 @@ Dataflow contractMultiplyAdds(const Dataflow &firing) {
   }
   builder.flow.stores = firing.stores;
   for (Store &store : builder.flow.stores)
-    store.value = moved[store.value.term];
+    store.value = moved[store.value.term].later(store.value.shift);
   return removeDeadTerms(builder.flow);
 }
 

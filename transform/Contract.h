@@ -5,8 +5,10 @@
 
 namespace costream {
 
-/// Turns `a * b + c` into one `Fma` where the product has no other use. Needs one firing, and
-/// leaves alone what that firing turns into an integer, since there one ulp can show.
+/// Sets `Term::isExact` in the firings of one operator.
+void markExactTerms(Dataflow &block);
+
+/// Turns `a * b + c` into one `Fma` where the product has no other use and the sum is not exact.
 Dataflow contractMultiplyAdds(const Dataflow &firing);
 
 } // namespace costream

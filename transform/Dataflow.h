@@ -12,7 +12,7 @@ namespace costream {
 
 using TermId = int32_t;
 
-/// A term's value, `shift` periods from now. Shifts are zero outside a `Period`.
+/// A term's value, `shift` blocks or periods from now.
 struct Use {
   TermId term = 0;
   int32_t shift = 0;
@@ -28,12 +28,18 @@ struct Term {
     Load,     ///< From byte `payload` of buffer number `source`.
     Lookup,   ///< From the tables, at the byte that its operand gives.
     Apply,    ///< `op` on its operands.
+    /// The number of this block or period. As an `int` it stops counting at 2^30.
+    Clock,
+    /// Its operand, or before the first block `Trace::histories[source]`. Only in a `Trace`.
+    History,
   };
 
   Kind kind = Kind::Constant;
   Op op = Op::Convert;
   Scalar type = Scalar::I32;
   uint8_t arity = 0;
+  /// Its operator turns it into an integer, where one ulp can show, so it is never regrouped.
+  bool isExact = false;
   int32_t source = 0;
   NodeId origin = 0; ///< The operator that computes it.
   std::array<Use, 3> uses{};
@@ -77,6 +83,11 @@ Dataflow reorder(const Dataflow &flow, std::span<const TermId> order);
 
 Dataflow removeDeadTerms(const Dataflow &flow);
 
+/// The type of a binary operation on operands of type `operands`.
+constexpr Scalar typeOf(Op op, Scalar operands) {
+  return isComparison(op) ? Scalar::I32 : operands;
+}
+
 /// Appends terms, sharing constants and folding operations on them.
 class DataflowBuilder {
 public:
@@ -85,6 +96,12 @@ public:
 
   Use constant(Value value);
   Use apply(Op op, Scalar type, llvm::ArrayRef<Use> operands);
+  Use apply(Op op, Use a, Use b) { return apply(op, typeOf(op, flow[a].type), {a, b}); }
+  /// With a constant of the type of `a`.
+  Use apply(Op op, Use a, int64_t b) {
+    return apply(op, a, constant(Value::ofInteger(flow[a].type, b)));
+  }
+  Use convert(Scalar type, Use a) { return flow[a].type == type ? a : apply(Op::Convert, type, a); }
   Use lookup(Scalar type, Use offset);
 
   Dataflow flow;

@@ -9,6 +9,8 @@ namespace {
 constexpr TermId zero = -1; // Of whichever type it is read as.
 constexpr TermId inherited = -2;
 
+constexpr size_t maxBranchDepth = 80;
+
 } // namespace
 
 SymbolicMemory::Cell SymbolicMemory::locate(const Variable &variable) {
@@ -75,6 +77,7 @@ void SymbolicMemory::branch(Use condition, llvm::function_ref<void()> then,
   if (std::optional<Value> known = symbols_.constantOf(condition))
     return known->isZero() ? otherwise() : then();
 
+  require(assumptions_.size() < maxBranchDepth);
   std::map<Cell, std::array<std::optional<TermId>, 2>> outcomes;
   for (int side : {0, 1})
     for (Change change : runAndUndo({condition, side == 0}, side == 0 ? then : otherwise))

@@ -7,6 +7,14 @@
 
 namespace costream {
 
+/// Ends a trace that cannot go on.
+struct Untraceable {};
+
+inline void require(bool condition) {
+  if (!condition)
+    throw Untraceable{};
+}
+
 /// Holds a term for each scalar of each variable, and runs both sides of a branch.
 class SymbolicMemory {
 public:
@@ -15,7 +23,7 @@ public:
 
   explicit SymbolicMemory(Symbols &symbols) : symbols_(symbols) {}
 
-  /// The first cell of `variable`. Cells start as zero, except those of inputs and state.
+  /// The first cell of `variable`. The cells of locals and outputs start as zero.
   Cell locate(const Variable &variable);
   /// A cell of no variable.
   Cell allocate();

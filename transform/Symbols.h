@@ -24,6 +24,7 @@ public:
   Use load(Scalar type, int32_t source, int64_t offset);
   Use lookup(Scalar type, Use offset) { return builder_.lookup(type, offset); }
   Use apply(Op op, Scalar type, llvm::ArrayRef<Use> operands);
+  Use apply(Op op, Use a, Use b) { return apply(op, typeOf(op, (*this)[a].type), {a, b}); }
   Use select(Use condition, Use then, Use otherwise);
 
   /// Bounds that always hold.

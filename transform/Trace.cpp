@@ -1,10 +1,8 @@
 #include "transform/Trace.h"
 
-#include "transform/SymbolicMemory.h"
+#include "transform/SymbolicPlaces.h"
 
-#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/Support/MathExtras.h>
 
 namespace costream {
 namespace {
@@ -12,47 +10,65 @@ namespace {
 // Past these an operator keeps its loops. They bound the time and the stack that a trace takes.
 constexpr int64_t maxSteps = 6'000'000;
 constexpr int64_t maxTerms = 400'000;
-constexpr int64_t maxVariableBytes = 4 << 20;
-constexpr size_t maxBranchDepth = 80;
 constexpr int maxCallDepth = 16;
-/// An index that depends on data picks among registers, at a select for each.
-constexpr size_t maxChoices = 32;
-
-struct Untraceable {};
-
-void require(bool condition) {
-  if (!condition)
-    throw Untraceable{};
-}
-
-/// Byte `offset` of `variable`, plus `displacement` where an index depends on data.
-struct Place {
-  const Variable *variable = nullptr;
-  int64_t offset = 0;
-  std::optional<Use> displacement;
-  llvm::SmallVector<int64_t, 1> choices{0}; ///< Every displacement there can be; not for tables.
-};
-
-using Scalars = llvm::SmallVector<Use, 4>;
+/// A counter that never comes back to its first value should not take long to give up on.
+constexpr int64_t maxFirings = 1 << 16;
+constexpr int64_t maxStepsInCycle = 1'500'000;
+constexpr int maxAttempts = 8;
 
 class Tracer {
 public:
-  /// With `allowEffects`, state and prints are traced too, and the result has no meaning.
+  /// With `allowEffects`, prints and globals are traced too, and the result has no meaning.
   Tracer(const Operator &op, bool allowEffects) : op_(op), allowEffects_(allowEffects) {}
 
-  Trace run() {
+  void fire() {
+    for (const VariableRef &output : op_.outputs)
+      execute(Declare{output});
     runBlock(op_.work);
-    for (size_t port = 0; port < op_.outputs.size(); ++port) {
-      Place window = whole(*op_.outputs[port]);
-      for (Leaf leaf : leavesOf(window.variable->type)) {
-        Use value = read(window, leaf);
-        symbols_.flow().stores.push_back({value, static_cast<int32_t>(port), leaf.offset});
-      }
-    }
-    return {removeDeadTerms(symbols_.flow()), std::move(tables_)};
+    setFlag(returned_, false);
+    for (int32_t port = 0; port < std::ssize(op_.outputs); ++port)
+      for (Use value : places_.read(Place::of(*op_.outputs[port]), op_.outputs[port]->type))
+        symbols_.flow().stores.push_back({value, port});
   }
 
-  bool readEarlierValueOf(const Variable &state) const { return readState_.count(&state) != 0; }
+  /// Gives nothing if some state was wrongly taken to be known, which `request` now says.
+  std::optional<Trace> run(BlockRequest &request) {
+    std::vector<Cell> cells = loadState(request.state);
+    auto valueOf = [&](size_t index) {
+      return memory_.read(cells[index], request.state[index].initial.type).value_or(Use{});
+    };
+    std::vector<size_t> known;
+    for (size_t index = 0; index < cells.size(); ++index)
+      if (request.state[index].isKnown)
+        known.push_back(index);
+    size_t knownAtFirst = known.size();
+    auto hasCycled = [&](size_t index) {
+      return symbols_.constantOf(valueOf(index)) == request.state[index].initial;
+    };
+
+    int64_t firings = 0;
+    for (; firings < request.leastFirings || !llvm::all_of(known, hasCycled); ++firings) {
+      require(firings < maxFirings && steps_ < maxStepsInCycle);
+      fire();
+      for (size_t input = 0; input < request.popBytes.size(); ++input)
+        places_.slideWindow(input, request.popBytes[input]);
+      spend(std::ssize(known));
+      llvm::erase_if(known, [&](size_t index) {
+        request.state[index].isKnown = symbols_.constantOf(valueOf(index)).has_value();
+        return !request.state[index].isKnown;
+      });
+    }
+    require(places_.readUnwritten.empty());
+    if (known.size() < knownAtFirst)
+      return std::nullopt;
+    for (size_t index = 0; index < cells.size(); ++index) {
+      Use next = valueOf(index);
+      symbols_.flow().stores.push_back({next, Trace::stateBuffer, static_cast<int64_t>(index)});
+    }
+    return Trace{removeDeadTerms(symbols_.flow()), std::move(places_.tables), firings};
+  }
+
+  bool readUnwritten(const Variable &state) const { return places_.readUnwritten.contains(&state); }
 
 private:
   using Cell = SymbolicMemory::Cell;
@@ -62,132 +78,41 @@ private:
     require(steps_ < maxSteps && symbols_.flow().size() < maxTerms);
   }
 
-  void branch(Use condition, llvm::function_ref<void()> then, llvm::function_ref<void()> other) {
-    require(memory_.assumptions().size() < maxBranchDepth);
-    memory_.branch(condition, then, other);
-  }
-
-  // Places.
-
-  static Place whole(const Variable &variable) {
-    require(variable.type.size() <= maxVariableBytes);
-    return {&variable};
+  std::vector<Cell> loadState(const std::vector<StateScalar> &state) {
+    std::vector<Cell> cells;
+    for (const VariableRef &variable : op_.state)
+      for (Leaf leaf : leavesOf(variable->type)) {
+        const StateScalar &scalar = state[cells.size()];
+        Use value = scalar.isKnown
+                        ? symbols_.constant(scalar.initial)
+                        : symbols_.load(leaf.type, Trace::stateBuffer, std::ssize(cells));
+        memory_.write(cells.emplace_back(memory_.locate(*variable) + leaf.offset), value);
+      }
+    return cells;
   }
 
   Place locate(const Expr &expr) {
     if (expr.kind == Expr::Kind::Variable)
-      return whole(*expr.variable);
+      return Place::of(*expr.variable);
     require(expr.kind == Expr::Kind::Member || expr.kind == Expr::Kind::Element);
     const Expr &outer = *expr.operands[0];
     Place place = locate(outer);
     if (expr.kind == Expr::Kind::Member)
       place.offset += outer.type.fields()[expr.field].offset;
     else
-      index(place, outer.type, evaluate(*expr.operands[1]));
+      places_.index(place, outer.type, evaluate(*expr.operands[1]));
     return place;
   }
 
-  void index(Place &place, const Type &array, Use position) {
-    int64_t stride = array.element().size();
-    Interval valid{0, array.length() - 1};
-    if (std::optional<Value> known = symbols_.constantOf(position)) {
-      require(Interval::of(*known).within(valid));
-      place.offset += known->asInteger() * stride;
-      return;
-    }
-    Interval range = symbols_.bounds(position, memory_.assumptions());
-    require(range.within(valid));
-    position = symbols_.apply(Op::Convert, Scalar::I32, position);
-    if (!symbols_.bounds(position).within(valid)) {
-      // Only a branch keeps it in range, and both sides of a branch are computed.
-      position = compute(Op::Max, position, symbols_.integer(0));
-      position = compute(Op::Min, position, symbols_.integer(array.length() - 1));
-    }
-    Use bytes = compute(Op::Multiply, position, symbols_.integer(stride));
-    place.displacement = compute(Op::Add, place.displacement.value_or(symbols_.integer(0)), bytes);
-    if (place.variable->storage == Variable::Storage::Constant)
-      return;
-    require((range.high - range.low + 1) * place.choices.size() <= maxChoices);
-    llvm::SmallVector<int64_t, 1> choices;
-    for (int64_t outer : place.choices)
-      for (Interval::Bound element = range.low; element <= range.high; ++element)
-        choices.push_back(outer + static_cast<int64_t>(element) * stride);
-    place.choices = choices;
-  }
-
-  Use picks(const Place &place, int64_t choice) {
-    Use displacement = place.displacement.value_or(symbols_.integer(0));
-    return symbols_.apply(Op::Equal, Scalar::I32, {displacement, symbols_.integer(choice)});
-  }
-
-  Use readTable(const Place &place, Leaf leaf) {
-    const Bytes &contents = place.variable->contents;
-    int64_t offset = place.offset + leaf.offset;
-    if (!place.displacement)
-      return symbols_.constant(Value::load(leaf.type, &contents[offset]));
-    auto [start, isNew] = tableStarts_.try_emplace(place.variable, tables_.size());
-    if (isNew) {
-      llvm::append_range(tables_, contents);
-      tables_.resize(llvm::alignTo(tables_.size(), sizeof(double)));
-    }
-    Use first = symbols_.integer(start->second + offset);
-    return symbols_.lookup(leaf.type, compute(Op::Add, *place.displacement, first));
-  }
-
-  Use readScalar(const Variable &variable, int64_t offset, Scalar type) {
-    Cell cell = memory_.locate(variable) + offset;
-    if (std::optional<Use> value = memory_.read(cell, type))
-      return *value;
-    if (variable.storage != Variable::Storage::Input) {
-      require(allowEffects_);
-      readState_.insert(&variable);
-      return symbols_.load(type, 0, 0);
-    }
-    auto [load, isNew] = inputLoads_.try_emplace(cell);
-    if (isNew) {
-      auto port = llvm::find_if(op_.inputs, [&](auto &input) { return input.get() == &variable; });
-      load->second = symbols_.load(type, static_cast<int32_t>(port - op_.inputs.begin()), offset);
-    }
-    return load->second;
-  }
-
-  Use read(const Place &place, Leaf leaf) {
-    spend(1);
-    if (place.variable->storage == Variable::Storage::Constant)
-      return readTable(place, leaf);
-    auto at = [&](int64_t choice) {
-      return readScalar(*place.variable, place.offset + leaf.offset + choice, leaf.type);
-    };
-    Use value = at(place.choices.front());
-    for (int64_t choice : llvm::drop_begin(place.choices)) {
-      Use picked = picks(place, choice);
-      value = symbols_.select(picked, at(choice), value);
-    }
-    return value;
-  }
-
   void write(const Place &place, const Type &type, const Scalars &values) {
+    spend(std::ssize(values) * std::ssize(place.choices));
     Variable::Storage storage = place.variable->storage;
-    require(allowEffects_ || storage == Variable::Storage::Local ||
-            storage == Variable::Storage::Output);
-    Cell first = memory_.locate(*place.variable) + place.offset;
-    auto writeAt = [&](Cell cell) {
-      spend(static_cast<int64_t>(values.size()));
-      if (type.isScalar())
-        return memory_.write(cell, values[0]);
-      for (auto [leaf, value] : llvm::zip(leavesOf(type), values))
-        memory_.write(cell + leaf.offset, value);
-    };
-    if (!place.displacement)
-      return writeAt(first);
-    for (int64_t choice : place.choices)
-      branch(
-          picks(place, choice), [&] { writeAt(first + choice); }, [] {});
+    require(allowEffects_ ||
+            (storage != Variable::Storage::Global && storage != Variable::Storage::Extern));
+    places_.write(place, type, values);
   }
 
   // Expressions.
-
-  Use compute(Op op, Use a, Use b) { return symbols_.apply(op, symbols_[a].type, {a, b}); }
 
   Use evaluate(const Expr &expr) {
     spend(1);
@@ -195,7 +120,7 @@ private:
     if (expr.kind == Expr::Kind::Literal)
       return symbols_.constant(expr.value);
     if (expr.kind != Expr::Kind::Apply)
-      return read(locate(expr), {expr.type.scalar(), 0});
+      return places_.read(locate(expr), Leaf{expr.type.scalar(), 0});
     if (expr.op == Op::Select)
       return evaluateSelect(expr);
     Scalars operands;
@@ -212,7 +137,7 @@ private:
       return evaluate(*expr.operands[known->isZero() ? 2 : 1]);
     Use then;
     Use otherwise;
-    branch(
+    memory_.branch(
         condition, [&] { then = evaluate(*expr.operands[1]); },
         [&] { otherwise = evaluate(*expr.operands[2]); });
     return symbols_.select(condition, then, otherwise);
@@ -223,7 +148,7 @@ private:
       return divisor;
     require(!symbols_.bounds(divisor, memory_.assumptions()).contains(0));
     Scalar type = symbols_[divisor].type;
-    Use isZero = symbols_.apply(Op::Equal, Scalar::I32, {divisor, symbols_.integer(0, type)});
+    Use isZero = symbols_.apply(Op::Equal, divisor, symbols_.integer(0, type));
     return symbols_.select(isZero, symbols_.integer(1, type), divisor);
   }
 
@@ -231,12 +156,7 @@ private:
   Scalars evaluateAll(const Expr &expr) {
     if (expr.type.isScalar())
       return {evaluate(expr)};
-    require(!expr.type.containsPointer());
-    Place place = locate(expr);
-    Scalars values;
-    for (Leaf leaf : leavesOf(expr.type))
-      values.push_back(read(place, leaf));
-    return values;
+    return places_.read(locate(expr), expr.type);
   }
 
   // Statements. A jump sets a flag, and what follows it runs only where no flag is set.
@@ -248,12 +168,12 @@ private:
     Use jumped = false_;
     for (Cell cell : {continued_, broke_, returned_})
       if (flag(cell) != false_)
-        jumped = compute(Op::Or, jumped, flag(cell));
+        jumped = symbols_.apply(Op::Or, jumped, flag(cell));
     return jumped;
   }
 
   void unless(Use jumped, llvm::function_ref<void()> rest) {
-    branch(
+    memory_.branch(
         jumped, [] {},
         [&] {
           for (Cell cell : {continued_, broke_, returned_})
@@ -282,7 +202,7 @@ private:
       Use condition = evaluate(*loop.condition);
       std::optional<Value> known = symbols_.constantOf(condition);
       if (!known || known->isZero())
-        return branch(
+        return memory_.branch(
             condition,
             [&] {
               runOnce();
@@ -298,7 +218,7 @@ private:
   }
 
   void execute(const Declare &declare) {
-    spend(whole(*declare.variable).variable->type.size() / 16);
+    spend(Place::of(*declare.variable).variable->type.size() / 16);
     memory_.clear(*declare.variable);
   }
 
@@ -308,7 +228,7 @@ private:
   }
 
   void execute(const If &test) {
-    branch(
+    memory_.branch(
         evaluate(*test.condition), [&] { runBlock(test.then); }, [&] { runBlock(test.otherwise); });
   }
 
@@ -317,7 +237,7 @@ private:
 
   void execute(const Return &leave) {
     if (leave.value)
-      write(whole(resultOf(*calls_.back())), leave.value->type, evaluateAll(*leave.value));
+      write(Place::of(resultOf(*calls_.back())), leave.value->type, evaluateAll(*leave.value));
     setFlag(returned_, true);
   }
 
@@ -337,19 +257,15 @@ private:
     for (const ExprRef &argument : call.arguments)
       arguments.push_back(evaluateAll(*argument));
     for (auto [parameter, values] : llvm::zip(callee.parameters, arguments))
-      write(whole(*parameter), parameter->type, values);
+      write(Place::of(*parameter), parameter->type, values);
     const Variable &result = resultOf(callee);
     memory_.clear(result);
     calls_.push_back(&callee);
     runBlock(*callee.body);
     calls_.pop_back();
     setFlag(returned_, false);
-    if (!call.result)
-      return;
-    Scalars values;
-    for (Leaf leaf : leavesOf(result.type))
-      values.push_back(read(whole(result), leaf));
-    write(locate(*call.result), result.type, values);
+    if (call.result)
+      write(locate(*call.result), result.type, places_.read(Place::of(result), result.type));
   }
 
   void execute(const Random &random) {
@@ -369,6 +285,7 @@ private:
   int64_t steps_ = 0;
   Symbols symbols_;
   SymbolicMemory memory_{symbols_};
+  SymbolicPlaces places_{op_, symbols_, memory_};
   Use false_ = symbols_.integer(0);
   Use true_ = symbols_.integer(1);
   Cell continued_ = memory_.allocate();
@@ -376,17 +293,16 @@ private:
   Cell returned_ = memory_.allocate();
   std::vector<const Function *> calls_;
   llvm::DenseMap<const Function *, std::unique_ptr<Variable>> results_;
-  llvm::DenseMap<Cell, Use> inputLoads_;
-  llvm::DenseMap<const Variable *, int64_t> tableStarts_;
-  llvm::DenseSet<const Variable *> readState_;
-  Bytes tables_;
 };
 
 } // namespace
 
-std::optional<Trace> traceFiring(const Operator &op) {
+std::optional<Trace> traceBlock(const Operator &op, BlockRequest &request) {
   try {
-    return Tracer(op, /*allowEffects=*/false).run();
+    for (int attempt = 0; attempt < maxAttempts; ++attempt)
+      if (std::optional<Trace> trace = Tracer(op, /*allowEffects=*/false).run(request))
+        return trace;
+    return std::nullopt;
   } catch (const Untraceable &) {
     return std::nullopt;
   }
@@ -396,12 +312,12 @@ std::vector<bool> readsEarlierState(const Operator &op) {
   std::vector<bool> reads(op.state.size(), true);
   Tracer tracer(op, /*allowEffects=*/true);
   try {
-    tracer.run();
+    tracer.fire();
   } catch (const Untraceable &) {
     return reads;
   }
   for (size_t index = 0; index < reads.size(); ++index)
-    reads[index] = tracer.readEarlierValueOf(*op.state[index]);
+    reads[index] = tracer.readUnwritten(*op.state[index]);
   return reads;
 }
 

@@ -1,21 +1,47 @@
-// Runs one firing on symbolic tokens, which recovers what it computes whatever its spelling.
+// Runs firings on symbolic tokens, which recovers what they compute whatever their spelling.
 #pragma once
 
 #include "transform/Dataflow.h"
 
 namespace costream {
 
-/// One firing with its loops unrolled, its calls inlined and its branches turned into selects.
+/// A block of firings with its loops unrolled, its calls inlined and its branches turned into
+/// selects. Loads read the inputs, from the start of the first window. Each scalar of each output
+/// has a store, in order.
 struct Trace {
-  /// Loads read the input windows. There is a store for each scalar of each output, in order.
+  /// The buffer of the state, whose offsets count scalars: loaded before the block, stored after.
+  static constexpr int32_t stateBuffer = -1;
+  static bool isState(const Term &term) {
+    return term.kind == Term::Kind::Load && term.source == stateBuffer;
+  }
+
   Dataflow flow;
-  /// The constant arrays that it indexes by data, end to end.
-  Bytes tables;
+  Bytes tables; ///< The constant arrays that it indexes by data, end to end.
+  int64_t firings = 1;
+
+  /// Without state, a block may still use what earlier blocks computed, by a negative shift of a
+  /// `History` term. The `origin` of a term is then its stage, and shifts reach earlier stages.
+  int32_t stages = 1;
+  /// What each `History` term is 1, 2, ... blocks before the first. The last value repeats.
+  std::vector<std::vector<Value>> histories;
 };
 
-/// Gives nothing if the firing has state or effects, loops for a time that data decides, has an
-/// index or a divisor that cannot be proved safe, or is too long to unroll.
-std::optional<Trace> traceFiring(const Operator &op);
+struct StateScalar {
+  Value initial;
+  /// Traced as the number that it is. The block then lasts until it has its first value again.
+  bool isKnown = false;
+};
+
+struct BlockRequest {
+  std::vector<int64_t> popBytes;  ///< For each input.
+  std::vector<StateScalar> state; ///< Every scalar of every state variable.
+  int64_t leastFirings = 1;
+};
+
+/// Gives nothing if a firing has effects, loops for a time that data decides, has an index or a
+/// divisor that cannot be proved safe, or is too long to unroll. Clears `isKnown` for the state
+/// that turns out to depend on the input.
+std::optional<Trace> traceBlock(const Operator &op, BlockRequest &request);
 
 /// For each variable of `op.state`, whether a firing may read what was there before it.
 std::vector<bool> readsEarlierState(const Operator &op);

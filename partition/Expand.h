@@ -1,0 +1,18 @@
+// Builds the period of a region from the parallel forms of its operators.
+#pragma once
+
+#include "ir/Rates.h"
+#include "partition/Period.h"
+#include "partition/Region.h"
+#include "transform/ParallelForm.h"
+
+namespace costream {
+
+/// May be below one, where a block spans several iterations.
+double periodsPerIteration(const Rates &rates, const Region &region, const ParallelForms &forms);
+
+/// Needs a parallel form for each operator. Every term of the result is live.
+Period expandPeriod(const StreamGraph &graph, const Rates &rates, const Region &region,
+                    const ParallelForms &forms, const Settings &settings);
+
+} // namespace costream

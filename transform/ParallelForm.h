@@ -1,0 +1,21 @@
+// Finds the form in which an operator's firings can all run at once.
+#pragma once
+
+#include "ir/Settings.h"
+#include "transform/Trace.h"
+
+namespace costream {
+
+/// By `NodeId`. Instances of one operator share one; the nodes that have none are null.
+using ParallelForms = std::vector<std::shared_ptr<const Trace>>;
+
+/// A block of firings with no state, no effect and no fault, for each operator that has one. State
+/// that cycles whatever the input is traced through its whole cycle; `removeState` takes the rest.
+ParallelForms findParallelForms(const StreamGraph &graph, const Settings &settings);
+
+/// Whether float arithmetic may be fused and regrouped by the step of this name.
+inline bool mayRegroup(const Settings &settings, std::string_view step) {
+  return !settings.strictFloats && settings.enables(step);
+}
+
+} // namespace costream

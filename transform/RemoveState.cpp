@@ -1,0 +1,267 @@
+#include "transform/RemoveState.h"
+
+#include "transform/Counters.h"
+#include "transform/LinearForm.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include <cmath>
+
+namespace costream {
+namespace {
+
+constexpr size_t maxRecurrenceOrder = 16;
+/// What a recurrence needs of earlier blocks is a halo, which has to fit in a tile.
+constexpr size_t maxWarmUpValues = 1200;
+constexpr int32_t maxStages = 24;
+constexpr int64_t maxVisits = 20'000'000;
+
+using Group = std::vector<int64_t>; ///< Scalars of the state.
+using Matrix = std::vector<std::vector<double>>;
+
+Matrix product(const Matrix &a, const Matrix &b) {
+  Matrix result(a.size(), std::vector<double>(a.size()));
+  for (size_t row = 0; row < a.size(); ++row)
+    for (size_t inner = 0; inner < a.size(); ++inner)
+      for (size_t column = 0; column < a.size(); ++column)
+        result[row][column] += a[row][inner] * b[inner][column];
+  return result;
+}
+
+/// The powers of `step`, from the identity, until the rest together fall below `tolerance`.
+std::optional<std::vector<Matrix>> decayingPowers(const Matrix &step, double tolerance) {
+  Matrix power(step.size(), std::vector<double>(step.size()));
+  for (size_t index = 0; index < step.size(); ++index)
+    power[index][index] = 1;
+  auto isNegligible = [&](const std::vector<double> &row) {
+    return llvm::all_of(row, [&](double entry) {
+      return std::abs(entry) * static_cast<double>(row.size()) < tolerance;
+    });
+  };
+  std::vector<Matrix> powers;
+  for (; !llvm::all_of(power, isNegligible); power = product(power, step)) {
+    if (powers.size() * step.size() > maxWarmUpValues)
+      return std::nullopt;
+    powers.push_back(power);
+  }
+  return powers;
+}
+
+/// Copies the terms of a block as their operands become available. Each scalar of the state becomes
+/// available once its next value is, or else with the others of its cycle.
+class Remover {
+public:
+  Remover(const Trace &block, std::span<const StateScalar> state, bool mayRegroup)
+      : block_(block.flow), state_(state), mayRegroup_(mayRegroup), next_(state.size()),
+        loads_(state.size()),
+        copies_(block_.terms.size()), trace_{.tables = block.tables, .firings = block.firings} {
+    for (const Store &store : block_.stores)
+      if (store.target == Trace::stateBuffer)
+        next_[store.offset] = store.value;
+      else
+        outputs_.push_back(store);
+    for (TermId id = 0; id < block_.size(); ++id)
+      if (Trace::isState(block_.terms[id]))
+        loads_[block_.terms[id].offset()] = {id};
+  }
+
+  StateRemoval run() {
+    std::vector<Use> roots;
+    for (const Store &store : outputs_)
+      roots.push_back(store.value);
+    Group pending = missingFor(roots);
+    StateRemoval result{.removed = std::vector<bool>(state_.size(), true)};
+    for (int64_t scalar : pending)
+      result.removed[scalar] = false;
+    for (copyReadyTerms(); !pending.empty(); copyReadyTerms()) {
+      if (visits_ > maxVisits || !(removeDelays(pending) || removeCycle(pending)))
+        break;
+      llvm::erase_if(pending, [&](int64_t scalar) {
+        return result.removed[scalar] = isCopied(loads_[scalar]);
+      });
+    }
+    if (pending.empty())
+      finish();
+    if (pending.empty() && trace_.stages <= maxStages)
+      result.trace = trace_;
+    result.prefersLongBlock = prefersLongBlock_ || trace_.stages > 2;
+    return result;
+  }
+
+private:
+  bool isCopied(Use use) const { return copies_[use.term].has_value(); }
+  Use copyOf(Use use) const { return copies_[use.term].value_or(Use{}); }
+
+  void copyReadyTerms() {
+    visits_ += block_.size();
+    for (TermId id = 0; id < block_.size(); ++id) {
+      Term term = block_.terms[id];
+      if (copies_[id] || Trace::isState(term) ||
+          !llvm::all_of(term.operands(), [&](Use operand) { return isCopied(operand); }))
+        continue;
+      for (Use &operand : term.operands())
+        operand = copyOf(operand);
+      copies_[id] = builder_.flow.add(term);
+    }
+  }
+
+  /// The state that `pending` waits for, directly or through other state.
+  Group missingFor(std::vector<Use> pending) {
+    Group missing;
+    std::vector<bool> seen(block_.terms.size());
+    for (; !pending.empty(); ++visits_) {
+      Use use = pending.back();
+      pending.pop_back();
+      if (seen[use.term] || isCopied(use))
+        continue;
+      seen[use.term] = true;
+      llvm::append_range(pending, block_[use].operands());
+      if (Trace::isState(block_[use]))
+        pending.push_back(next_[missing.emplace_back(block_[use].offset())]);
+    }
+    llvm::sort(missing);
+    return missing;
+  }
+
+  Use addHistory(Use value, std::vector<Value> before) {
+    trace_.histories.push_back(std::move(before));
+    return builder_.flow.add({.kind = Term::Kind::History,
+                              .type = builder_[value].type,
+                              .arity = 1,
+                              .source = static_cast<int32_t>(trace_.histories.size() - 1),
+                              .uses = {value}});
+  }
+
+  /// `value` a block earlier. The taps of a shift register all share one history.
+  Use delayed(Use value, Value initial) {
+    if (builder_[value].kind == Term::Kind::History) {
+      std::vector<Value> &before = trace_.histories[builder_[value].source];
+      if (std::ssize(before) == -value.shift) {
+        before.push_back(initial);
+        return value.later(-1);
+      }
+    }
+    return addHistory(value, {initial}).later(-1);
+  }
+
+  bool removeDelays(const Group &pending) {
+    bool removedAny = false;
+    auto remove = [&](int64_t scalar) {
+      if (isCopied(loads_[scalar]) || !isCopied(next_[scalar]))
+        return;
+      copies_[loads_[scalar].term] = delayed(copyOf(next_[scalar]), state_[scalar].initial);
+      removedAny = true;
+    };
+    // Both ways, since a register can shift in either.
+    llvm::for_each(pending, remove);
+    llvm::for_each(llvm::reverse(pending), remove);
+    return removedAny;
+  }
+
+  /// Takes a cycle that waits for no other.
+  bool removeCycle(const Group &pending) {
+    Group cycle = pending;
+    for (size_t index = 0; index < cycle.size() && visits_ <= maxVisits;) {
+      Group inner = missingFor({next_[cycle[index]]});
+      index = inner.size() < cycle.size() ? 0 : index + 1;
+      cycle = inner;
+    }
+    if (int64_t only = cycle.front(); cycle.size() == 1)
+      if (std::optional<Counter> counter =
+              solveCounter(block_, loads_[only], next_[only], state_[only].initial, builder_)) {
+        copies_[loads_[only].term] = counter->value;
+        prefersLongBlock_ |= counter->isCostly;
+        return true;
+      }
+    return mayRegroup_ && cycle.size() <= maxRecurrenceOrder && removeRecurrence(cycle);
+  }
+
+  /// Splits the next value of `scalar` into `row` times the cycle's state, and the rest.
+  std::optional<Use> splitRecurrence(const Group &cycle, int64_t scalar, std::vector<double> &row) {
+    // Opening a mere scaling lets the sum share its operand with the block's own code.
+    auto mayOpen = [&](TermId id) {
+      const Term &term = block_.terms[id];
+      return !isCopied({id}) || term.is(Op::Multiply) || term.is(Op::Negate) ||
+             term.is(Op::Convert);
+    };
+    Scalar type = state_[scalar].initial.type;
+    std::optional<LinearForm> form = expandLinear(block_, next_[scalar], mayOpen, maxVisits);
+    if (!form || !isFloat(type))
+      return std::nullopt;
+    LinearForm rest;
+    for (auto [value, weight] : *form) {
+      if (isCopied(value))
+        rest.push_back({copyOf(value), weight});
+      else if (Trace::isState(block_[value]))
+        row[llvm::find(cycle, block_[value].offset()) - cycle.begin()] = weight;
+      else
+        return std::nullopt;
+    }
+    return buildSum(builder_, type, rest);
+  }
+
+  /// If s' = A s + z, then s is the sum over k of A^k times the z of k + 1 blocks ago.
+  bool removeRecurrence(const Group &cycle) {
+    Matrix step(cycle.size(), std::vector<double>(cycle.size()));
+    std::vector<Use> additions;
+    double tolerance = 0x1p-25;
+    for (auto [scalar, row] : llvm::zip(cycle, step)) {
+      std::optional<Use> addition = splitRecurrence(cycle, scalar, row);
+      if (!addition)
+        return false;
+      Value initial = state_[scalar].initial;
+      additions.push_back(addHistory(*addition, {initial, Value{initial.type}}));
+      tolerance = initial.type == Scalar::F64 ? 0x1p-54 : tolerance;
+    }
+    prefersLongBlock_ = true;
+    std::optional<std::vector<Matrix>> powers = decayingPowers(step, tolerance);
+    if (!powers)
+      return false;
+    for (size_t row = 0; row < cycle.size(); ++row) {
+      LinearForm sum;
+      for (int64_t age = std::ssize(*powers); age > 0; --age)
+        for (auto [addition, weight] : llvm::zip(additions, (*powers)[age - 1][row]))
+          if (weight != 0)
+            sum.push_back({addition.later(-age), weight});
+      copies_[loads_[cycle[row]].term] = buildSum(builder_, state_[cycle[row]].initial.type, sum);
+    }
+    return true;
+  }
+
+  /// Puts each term in the last stage that it can be in, so that little passes between stages.
+  void finish() {
+    for (Store store : outputs_)
+      builder_.flow.stores.push_back({copyOf(store.value), store.target});
+    trace_.flow = removeDeadTerms(builder_.flow);
+    std::vector<Term> &terms = trace_.flow.terms;
+    std::vector<int32_t> stagesAfter(terms.size());
+    for (TermId id = trace_.flow.size() - 1; id >= 0; --id) {
+      trace_.stages = std::max(trace_.stages, stagesAfter[id] + 1);
+      for (Use operand : terms[id].operands())
+        stagesAfter[operand.term] =
+            std::max(stagesAfter[operand.term], stagesAfter[id] + (operand.shift < 0 ? 1 : 0));
+    }
+    for (auto [term, after] : llvm::zip(terms, stagesAfter))
+      term.origin = trace_.stages - 1 - after;
+  }
+
+  const Dataflow &block_;
+  std::span<const StateScalar> state_;
+  bool mayRegroup_;
+  std::vector<Use> next_;
+  std::vector<Use> loads_;
+  std::vector<Store> outputs_;
+  std::vector<std::optional<Use>> copies_;
+  DataflowBuilder builder_;
+  Trace trace_;
+  bool prefersLongBlock_ = false;
+  int64_t visits_ = 0;
+};
+
+} // namespace
+
+StateRemoval removeState(const Trace &block, std::span<const StateScalar> state, bool mayRegroup) {
+  return Remover(block, state, mayRegroup).run();
+}
+
+} // namespace costream
