@@ -25,9 +25,10 @@ private:
 
 class Folder {
 public:
-  Folder(const StreamGraph &graph, bool ratesMatter) : graph_(graph), boxOf_(graph.nodes.size()) {
+  Folder(const StreamGraph &graph, bool isExact)
+      : graph_(graph), isExact_(isExact), boxOf_(graph.nodes.size()) {
     for (const Node &node : graph.nodes)
-      looks_.push_back(lookOf(node, ratesMatter));
+      looks_.push_back(lookOf(node));
   }
 
   FoldedGraph run() {
@@ -46,10 +47,10 @@ public:
   }
 
 private:
-  int64_t lookOf(const Node &node, bool ratesMatter) {
+  int64_t lookOf(const Node &node) {
     std::vector<int64_t> look{static_cast<int64_t>(node.kind), node.location.id};
     llvm::append_range(look, node.name);
-    if (ratesMatter) {
+    if (isExact_) {
       for (EdgeId id : node.inputs)
         look.insert(look.end(), {-graph_.edges[id].pop, -graph_.edges[id].peek});
       for (EdgeId id : node.outputs)
@@ -85,7 +86,7 @@ private:
       size_t box = boxNumber({upstream[node], downstream[node]});
       boxes.resize(std::max(boxes.size(), box + 1));
       boxes[box].nodes.push_back(static_cast<NodeId>(node));
-      boxes[box].width = boxes[box].nodes.size();
+      boxes[box].widths = {static_cast<int32_t>(boxes[box].nodes.size())};
     }
     setBoxes(std::move(boxes));
     sortBoxes();
@@ -130,7 +131,7 @@ private:
       for (NodeId node : nodes)
         for (EdgeId id : graph_.nodes[node].inputs)
           distances.insert(box - boxOf_[graph_.edges[id].from]);
-      std::vector<int64_t> shape{looks_[nodes.front()], std::ssize(nodes)};
+      std::vector<int64_t> shape{looks_[nodes.front()], isExact_ ? std::ssize(nodes) : 0};
       llvm::append_range(shape, distances);
       shapes_.push_back(number_(std::move(shape)));
       for (int64_t distance : distances) {
@@ -170,8 +171,11 @@ private:
       size_t first = boxes.size();
       size_t length = end - begin;
       boxes.insert(boxes.end(), result_.boxes.begin() + begin, result_.boxes.begin() + end);
-      for (next = end; next < begin + rounds * length; ++next)
-        llvm::append_range(boxes[first + (next - begin) % length].nodes, result_.boxes[next].nodes);
+      for (next = end; next < begin + rounds * length; ++next) {
+        FoldedGraph::Box &box = boxes[first + (next - begin) % length];
+        llvm::append_range(box.nodes, result_.boxes[next].nodes);
+        llvm::append_range(box.widths, result_.boxes[next].widths);
+      }
       if (rounds > 1)
         result_.repetitions.push_back({first, first + length, rounds});
     }
@@ -179,6 +183,7 @@ private:
   }
 
   const StreamGraph &graph_;
+  bool isExact_;
   Numbering number_;
   std::vector<int64_t> looks_; ///< Indexed by `NodeId`.
   std::vector<size_t> boxOf_;

@@ -9,7 +9,7 @@ struct FoldedGraph {
   /// The nodes that have the same place in identical branches, and in the rounds of a repetition.
   struct Box {
     std::vector<NodeId> nodes;
-    size_t width = 1; ///< How many of them lie side by side.
+    std::vector<int32_t> widths; ///< For each round, how many of them lie side by side.
   };
 
   struct Arrow {
@@ -31,7 +31,7 @@ struct FoldedGraph {
 };
 
 /// Nodes are alike if they were written at one place and have the same rates. If that leaves too
-/// many boxes to read, the rates may differ.
+/// many boxes to read, the rates and the numbers of branches may differ.
 FoldedGraph foldGraph(const StreamGraph &graph);
 
 } // namespace costream::driver

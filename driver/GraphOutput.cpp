@@ -58,7 +58,7 @@ public:
   std::string dot(const FoldedGraph &folded) const {
     std::string text =
         "digraph program {\n"
-        "  graph [fontname=Helvetica, fontsize=12, ranksep=0.25, nodesep=0.3];\n"
+        "  graph [fontname=Helvetica, fontsize=12, ranksep=0.25, nodesep=0.3, pad=0.2];\n"
         "  node [fontname=Helvetica, fontsize=11, shape=box, style=\"filled,rounded\", "
         "color=\"#606060\"];\n"
         "  edge [fontname=Helvetica, fontsize=9, color=\"#606060\", arrowsize=0.7];\n";
@@ -120,8 +120,9 @@ private:
     std::string title = node.op ? node.name : std::string(nameOf(node.kind));
     if (isPort)
       title += " " + (node.file.empty() ? node.name : node.file);
-    if (box.width > 1)
-      title += fmt::format(" ×{}", box.width);
+    bool isWide = box.nodes.size() > box.widths.size();
+    if (isWide)
+      title += " ×" + rangeOf(box.widths, [](int32_t width) { return width; });
     std::string firings =
         rangeOf(box.nodes, [&](NodeId id) { return program_.rates.repetitions[id]; });
     std::string_view colour = isPort       ? portColour
@@ -131,7 +132,7 @@ private:
                        escapeLabel(title), firings, describePlace(box.nodes),
                        escapeLabel(node.path), colour,
                        node.isRouter() ? ", fontsize=9, height=0, style=filled" : "",
-                       box.width > 1 ? ", peripheries=2" : "");
+                       isWide ? ", peripheries=2" : "");
   }
 
   std::string labelOf(const FoldedGraph::Arrow &arrow) const {

@@ -52,6 +52,8 @@ foreach(step pinning overlap)
   harness_test(disable/${step} benchmarks --disable=${step} --no-oclgrind fir agc)
 endforeach()
 
+harness_test(command-line command_line)
+
 foreach(seed RANGE 0 15 5)
   harness_test(random/${seed} differential --seed=${seed} --count=5)
 endforeach()

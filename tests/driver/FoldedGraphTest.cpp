@@ -33,7 +33,7 @@ public:
     std::vector<std::string> words;
     for (const FoldedGraph::Box &box : folded.boxes)
       words.push_back(graph_.nodes[box.nodes.front()].name +
-                      (box.width > 1 ? "*" + std::to_string(box.width) : ""));
+                      (box.widths[0] > 1 ? "*" + std::to_string(box.widths[0]) : ""));
     for (auto [begin, end, rounds] : folded.repetitions) {
       words[begin] = std::to_string(rounds) + "(" + words[begin];
       words[end - 1] += ")";
