@@ -40,7 +40,9 @@ std::optional<StreamGraph> buildGraph(const std::string &path, const FrontendOpt
     try {
       Program program(diags, changes);
       program.declare(*prelude, *unit);
-      return Elaborator(program, *unit).run(path);
+      std::optional<StreamGraph> graph = Elaborator(program, *unit).run(path);
+      program.checkFunctions(*unit);
+      return diags.hasErrors() ? std::nullopt : std::move(graph);
     } catch (const Restart &) {
       continue;
     } catch (const GiveUp &) {

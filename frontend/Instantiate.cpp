@@ -319,7 +319,8 @@ void Elaborator::addFile(const ast::Expr &callee, const std::vector<Operand> &ar
     fail(diags_, callee.location, "'{}' takes a file's name, and perhaps \"txt\" or \"bin\"",
          callee.text);
   if (file == "canvas" || file == "chart")
-    fail(diags_, arguments[0].location, "\"{}\" exists only in a browser; name a file", file);
+    fail(diags_, arguments[0].location,
+         "\"{}\" belongs to a browser and is not supported; name a file", file);
   // A number in second place is a batch size, which changes nothing about the tokens.
   std::string format = arguments.size() == 2 ? textOf(arguments[1]).value_or("txt") : "txt";
   if (format != "txt" && format != "bin" && format != "xml")

@@ -7,6 +7,7 @@
 
 namespace costream::limits {
 
+constexpr uint64_t fileBytes = uint64_t{1} << 26;
 /// In all the files together, and again in all expansions of macros.
 constexpr size_t tokens = 4'000'000;
 /// Of brackets, types, includes, macro arguments and composites.

@@ -54,7 +54,8 @@ bool isNullPointer(const Expr &expr) {
 
 Symbol &Lowering::add(std::string_view name, Symbol symbol, std::string_view key) {
   key = key.empty() ? name : key;
-  if (const Symbol *old = scope_->findHere(key); old && old->kind != Symbol::Kind::Invalid) {
+  if (const Symbol *old = scope_->findHere(key);
+      old && (old->kind != Symbol::Kind::Invalid || old->declarator)) {
     bool repeatsType = old->kind == Symbol::Kind::Type && symbol.kind == Symbol::Kind::Type &&
                        key == name && old->type.layout() == symbol.type.layout();
     bool definesExtern = old->variable && old->variable->storage == Storage::Extern;
@@ -79,7 +80,7 @@ void Lowering::declare(const ast::Declaration &declaration) {
     std::string key = isStream ? Scope::streamKey(declarator->name) : std::string(declarator->name);
     Symbol *symbol = scope_->findHere(key);
     if (!symbol || (symbol->location == declarator->location && runsAtOnce()))
-      scope_->put(key, {.location = declarator->location});
+      scope_->put(key, {.location = declarator->location, .declarator = declarator});
   }
 }
 
@@ -121,6 +122,8 @@ void Lowering::declareVariable(const ast::Declarator &declarator, const CType &d
   bool isSizedByList = type.isUnsized() && declarator.initializer;
   if (isSizedByList)
     readInitializer(initializer, type, 0, *declarator.initializer);
+  if (type.isUnsized())
+    fail(declarator.location, "the array '{}' needs a size", declarator.name);
   requireObject(type, declarator.name, declarator.location);
   Variable variable{std::string(declarator.name), type.layout(),
                     declaresState_ ? Storage::State : Storage::Local, declarator.location};
@@ -140,7 +143,8 @@ void Lowering::defineStatic(Symbol &symbol, Initializer initializer, bool isExte
   Variable variable = *symbol.variable;
   for (const Initializer::Computed &part : initializer.computed) {
     if (part.value->type.containsPointer())
-      fail(part.value->location, "a pointer in '{}' must start as null; set it in an 'init'",
+      fail(part.value->location,
+           "a pointer in '{}' must start as null; set it in an 'init', or use an array",
            variable.name);
     if (site_ != Site::File)
       fail(part.value->location, "the initialiser of the static '{}' must be a constant",

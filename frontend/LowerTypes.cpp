@@ -154,8 +154,8 @@ void Lowering::defineRecord(Record &record, const ast::Specifier &specifier) {
         addField(nested.layout.fields()[i].name, nested.fields[i], declarator->location);
     }
   }
-  if (layout.empty())
-    fail(specifier.location, "a struct needs at least one field");
+  if (layout.empty()) // As in C++, an empty struct fills one byte.
+    addField("empty", Scalar::I8, specifier.location);
   record.layout = Type::structOf(record.name, std::move(layout));
 }
 

@@ -56,6 +56,12 @@ private:
     if (++depth_ > limits::nesting)
       fail(diags_, from, "includes nest more than {} deep; guard the file with '#pragma once'",
            limits::nesting);
+    llvm::sys::fs::file_status status;
+    if (!llvm::sys::fs::status(path, status) &&
+        (status.getSize() > limits::fileBytes ||
+         status.type() == llvm::sys::fs::file_type::character_file))
+      fail(diags_, from, "'{}' is not a source file of at most {} MiB", path,
+           limits::fileBytes >> 20);
     std::error_code failure;
     std::optional<std::string_view> text = diags_.readFile(path, failure);
     if (!text)

@@ -22,11 +22,14 @@ bool isShared(const Variable &variable) {
 /// Whether `block` and `result` read only constants and what `block` itself declares.
 bool isClosed(const Block &block, const ExprRef &result) {
   std::unordered_set<const Variable *> declared;
+  bool closed = true;
   forEachStmt(block, [&](const Stmt &stmt) {
+    // A store to a constant is one of the wrong guesses that `Changes` is about to put right.
+    if (ExprRef target = targetOf(stmt); target && rootOf(*target))
+      closed &= declared.contains(rootOf(*target).get());
     if (const auto *declare = std::get_if<Declare>(&stmt.node))
       declared.insert(declare->variable.get());
   });
-  bool closed = true;
   auto check = [&](const ExprRef &expr) {
     if (expr->variable && expr->variable->storage != Variable::Storage::Constant)
       closed &= declared.contains(expr->variable.get());
@@ -104,10 +107,11 @@ Scope &Program::scopeOf(const Symbol &function) {
 
 const Callee &Program::calleeOf(const Symbol &symbol) {
   if (auto found = callees_.find(&symbol); found != callees_.end()) {
-    if (!found->second.function)
-      fail(diags, symbol.location, "the type of '{}' cannot be worked out",
-           symbol.declarator->name);
-    return found->second;
+    if (found->second.function)
+      return found->second;
+    if (!diags.hasErrors())
+      diags.error(symbol.location, "the type of '{}' depends on itself", symbol.declarator->name);
+    throw Failure{};
   }
   Callee &callee = callees_[&symbol];
   callee = Lowering(*this, scopeOf(symbol), Lowering::Site::Function)
@@ -129,6 +133,16 @@ void Program::lowerFunctions() {
     }
     hasBrokenFunction_ |= diags.errorCount() != errors;
   }
+}
+
+void Program::checkFunctions(const ast::Unit &unit) {
+  for (const ast::Declaration *declaration : unit.declarations) {
+    const Symbol *symbol =
+        declaration->body ? fileScope.findHere(declaration->declarators[0]->name) : nullptr;
+    if (symbol && symbol->declaration == declaration)
+      attempt([&] { calleeOf(*symbol); });
+  }
+  lowerFunctions();
 }
 
 VariableRef Program::constant(Variable variable) {
@@ -174,6 +188,8 @@ std::optional<Value> Program::fold(const Block &block, const ExprRef &result) {
     if (isLoweringFunctions_) // The callee may be the very function that is half done.
       return std::nullopt;
     lowerFunctions();
+    if (mustRestart)
+      throw Restart{};
     if (hasBrokenFunction_ || !reachOf({&block}).globals.empty())
       return std::nullopt;
   }

@@ -46,9 +46,12 @@ public:
                        const ast::Declarator &declarator);
   bool isAtFileScope(std::string_view key, const Symbol &symbol);
 
-  /// A function is checked only once something calls it; its body waits for `lowerFunctions`.
+  /// The function's body waits for `lowerFunctions`.
   const Callee &calleeOf(const Symbol &symbol);
   void lowerFunctions();
+  /// Reports the errors of functions that nothing calls. It comes last, so that what such a
+  /// function would change stays constant.
+  void checkFunctions(const ast::Unit &unit);
 
   /// Equal tables are one variable.
   VariableRef constant(Variable variable);

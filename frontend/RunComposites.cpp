@@ -43,8 +43,9 @@ void Elaborator::explain(Diagnostics::Report &report) const {
 std::optional<StreamGraph> Elaborator::run(const std::string &path) {
   auto main = composites_.find("Main");
   if (main == composites_.end()) {
-    auto near = llvm::find_if(
-        composites_, [](const auto &entry) { return !suggest(entry.first, {"Main"}).empty(); });
+    auto near = llvm::find_if(composites_, [](const auto &entry) {
+      return llvm::StringRef(entry.first).lower() == "main";
+    });
     diags_.error(near == composites_.end() ? Location() : near->second->location,
                  "'{}' has no 'composite Main()', where a program starts", path);
     return std::nullopt;

@@ -40,8 +40,8 @@ struct Symbol {
   int knownIn = 0;
 
   const ast::Declaration *declaration = nullptr; ///< Of a function.
-  const ast::Declarator *declarator = nullptr;
-  Record *record = nullptr; ///< Of a struct's tag.
+  const ast::Declarator *declarator = nullptr;   ///< Of a function, or of what had the error.
+  Record *record = nullptr;                      ///< Of a struct's tag.
   Stream *stream = nullptr;
 };
 
