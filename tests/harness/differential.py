@@ -87,14 +87,18 @@ def check_program(tools: Toolchain, seed: int, size: int, flags: list[str], fold
         if length > 5_000_000:
             raise Failure(f"the interpreter gives next to no output for {length} tokens")
         length *= 3
-    executable = tools.compile(source, ["--fp=strict", *flags], folder)
-    compare(executable.native, want)
+    strict = tools.compile(source, ["--fp=strict", *flags], folder).native
+    compare(strict, want)
     for expansion in (rng.randint(1, 4), rng.randint(5, 200)):
-        compare(executable.native, want, f"--expansion={max(expansion, length // MOST_BATCHES)}")
-    if executable.simulated:
-        compare(executable.simulated, want)
-    compare(executable.native, interpret(rng.randrange(length // 4)), "--expansion=1")
-    compare(executable.native, interpret(length + rng.randint(10_000, 30_000)))
+        compare(strict, want, f"--expansion={max(expansion, length // MOST_BATCHES)}")
+    if tools.oclgrind and (simulated := tools.compile(source, flags, folder).simulated):
+        # This build is not strict, so only a program without floats must keep its bits.
+        if program.has_floats:
+            run(simulated, program, [], folder)
+        else:
+            compare(simulated, want)
+    compare(strict, interpret(rng.randrange(length // 4)), "--expansion=1")
+    compare(strict, interpret(length + rng.randint(10_000, 30_000)))
 
 
 def check_seed(options: argparse.Namespace, seed: int, folder: Path) -> None:

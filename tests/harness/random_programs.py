@@ -39,6 +39,7 @@ class Program:
     text: str
     inputs: list[Stream]
     outputs: list[Stream]
+    has_floats: bool
 
 
 class Generator:
@@ -162,7 +163,8 @@ class Generator:
         inner = [f"{s.token} {s.name};" for s in self.streams if s not in inputs + ends]
         main = block(f"composite Main({', '.join(ports)})", ["int k = 1;", *inner, *self.wiring])
         text = "\n\n".join("\n".join(lines) for lines in [*self.composites, main]) + "\n"
-        return Program(text, inputs, ends)
+        has_floats = any(scalar.is_float for token in self.tokens for scalar, _ in token.fields)
+        return Program(text, inputs, ends, has_floats)
 
 
 def random_program(rng: random.Random, size: int) -> Program:

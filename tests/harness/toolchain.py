@@ -63,7 +63,7 @@ class Runner:
 @dataclass(frozen=True)
 class Executable:
     native: Runner
-    #: None if the program has no kernel, or Oclgrind is not wanted.
+    #: None if the program has no kernel or is strict, or Oclgrind is not wanted.
     simulated: Runner | None
 
 
@@ -92,7 +92,8 @@ class Toolchain:
         execute([self.costreamc, source, *flags, f"--emit-dir={folder}", "-o", program], scratch)
         native = Runner("compiled", [program, f"--device={self.device}"])
         has_kernels = KERNEL.search((folder / "kernels.cl").read_bytes())
-        if not (self.oclgrind and has_kernels):
+        # Oclgrind does not promise correctly rounded division, so strict programs refuse it.
+        if not (self.oclgrind and has_kernels) or "--fp=strict" in flags:
             return Executable(native, None)
         simulate = ["oclgrind", "--data-races", "--max-errors", "3", "--log", str(log)]
         return Executable(native, Runner("Oclgrind", [*simulate, program, "--device=0"], log))
