@@ -17,6 +17,8 @@ constexpr int treeDepth = 2000;
 /// Of one variable, token or window.
 constexpr int64_t objectBytes = int64_t{1} << 28;
 constexpr size_t nodes = 100'000;
+/// Repeats included. Past this many, checking more instances would show nothing new.
+constexpr int64_t errors = 1000;
 /// The evaluator's steps in all composite bodies and initialisers of globals together.
 constexpr int64_t constructionSteps = 500'000'000;
 

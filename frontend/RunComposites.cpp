@@ -101,6 +101,8 @@ Elaborator::Flow Elaborator::run(const ast::Stmt &stmt) {
     diags_.error(stmt.location, "statements nest more than {} deep here", limits::treeDepth);
     throw GiveUp{};
   }
+  if (diags_.errorCount() > limits::errors)
+    throw GiveUp{};
   switch (stmt.kind) {
   case Kind::Block: return runScoped(&stmt);
   case Kind::If: return runScoped(lowering().holds(*stmt.expr) ? stmt.body : stmt.otherwise);
