@@ -7,8 +7,6 @@
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Support/SaveAndRestore.h>
 
-#include <unordered_set>
-
 namespace costream {
 namespace {
 
@@ -50,8 +48,12 @@ Reach reachOf(const std::vector<const Block *> &blocks) {
     forEachExpr(block, [&](const ExprRef &expr) {
       if (expr->variable && isShared(*expr->variable) && seen.insert(expr->variable.get()).second)
         reach.globals.push_back(expr->variable);
+      if (expr->kind == Expr::Kind::AddressOf)
+        reach.changed.insert(rootOf(*expr->operands[0]).get());
     });
     forEachStmt(block, [&](const Stmt &stmt) {
+      if (ExprRef target = targetOf(stmt))
+        reach.changed.insert(rootOf(*target).get());
       const auto *call = std::get_if<Call>(&stmt.node);
       if (!call || !seen.insert(call->callee).second)
         return;
@@ -239,7 +241,11 @@ void Program::finish(StreamGraph &graph) {
   std::unordered_map<const Function *, std::shared_ptr<Function>> owners;
   for (const auto &[symbol, callee] : callees_)
     owners[callee.function.get()] = callee.function;
-  graph.globals = std::move(reach.globals);
+  for (const std::shared_ptr<Variable> &global : globals_)
+    if (global->storage == Variable::Storage::Global && !reach.changed.contains(global.get()))
+      global->storage = Variable::Storage::Constant;
+  llvm::copy_if(reach.globals, std::back_inserter(graph.globals),
+                [](const VariableRef &global) { return isShared(*global); });
   for (const Function *function : reach.functions)
     graph.functions.push_back(owners.at(function));
 }

@@ -7,6 +7,7 @@
 
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace costream {
 
@@ -32,6 +33,8 @@ struct Callee {
 struct Reach {
   std::vector<VariableRef> globals;
   std::vector<const Function *> functions;
+  /// The variables that it assigns or points to.
+  std::unordered_set<const Variable *> changed;
 };
 Reach reachOf(const std::vector<const Block *> &blocks);
 
@@ -67,7 +70,8 @@ public:
   /// Counts the frontend's own work against the steps that construction may take.
   void charge(int64_t steps, Location location);
 
-  /// Gives `graph` the globals, as the composites left them, and the functions that it uses.
+  /// Gives `graph` the globals, as the composites left them, and the functions that it uses. A
+  /// global that only composites changed becomes a constant.
   void finish(StreamGraph &graph);
 
   Diagnostics &diags;

@@ -81,17 +81,18 @@ TEST_F(Frontend, InstancesThatUseEqualValuesShareAnOperator) {
 
 TEST_F(Frontend, OnlyWhatCodeChangesIsAVariable) {
   StreamGraph graph = build(R"(
-    int fixed[2] = {1, 2}, written[2], folded = 3;
+    int fixed[2] = {1, 2}, written[2], filled[2], folded = 3;
     extern int knob;
     void neverCalled() { fixed[0] = 0; }
     composite Main(input stream<int x> In) {
       int captured[2] = {4, 5};
+      filled[1] = 9;
       F(In) {
         int table[2] = {6, 7}, sum = 0, size = 8;
         work {
           int i = In[0].x;
           sum += fixed[i] + captured[i] + table[i] + folded + size + knob;
-          written[i] = sum;
+          written[i] = sum + filled[i];
         }
       };
     })")
@@ -103,6 +104,7 @@ TEST_F(Frontend, OnlyWhatCodeChangesIsAVariable) {
   });
   EXPECT_EQ(used, (std::map<std::string, Storage>{{"In", Storage::Input},
                                                   {"captured", Storage::Constant},
+                                                  {"filled", Storage::Constant},
                                                   {"fixed", Storage::Constant},
                                                   {"i", Storage::Local},
                                                   {"knob", Storage::Extern},
