@@ -55,8 +55,12 @@ Device::Device(const FoundDevice &found, const Plan &plan, Trace *trace)
 
 void Device::build(const Plan &plan) {
   // Without -w, PoCL prints its count of warnings on standard error.
-  const std::string options = concat(
-      "-cl-std=CL1.2 -w", plan.strictFloats ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
+  std::string options = "-cl-std=CL1.2 -w";
+  if (plan.strictFloats)
+    options += " -cl-fp32-correctly-rounded-divide-sqrt";
+  // Oclgrind's optimiser makes intrinsics, such as llvm.abs, that its simulator does not have.
+  if (found_.platform == "Oclgrind")
+    options += " -cl-opt-disable";
   program_ = cl::Program(context_, std::string(plan.kernelSource));
   try {
     program_.build(std::vector{found_.handle}, options.c_str());
