@@ -19,8 +19,12 @@ HostNodes::HostNodes(const Plan &plan, const HostBuffers &buffers, Printer &prin
     : plan_(plan), buffers_(buffers), printer_(printer), faults_(faults),
       instances_(plan.nodes.size()) {
   for (size_t id = 0; id < plan.nodes.size(); ++id) {
-    instances_[id].inputs.resize(plan.nodes[id].inputs.count);
-    instances_[id].outputs.resize(plan.nodes[id].outputs.count);
+    const Node &node = plan.nodes[id];
+    Instance &instance = instances_[id];
+    for (const int32_t edge : plan.indices[node.inputs])
+      instance.strides.push_back(plan.edges[edge].pop * plan.edges[edge].tokenSize);
+    for (const int32_t edge : plan.indices[node.outputs])
+      instance.strides.push_back(plan.edges[edge].push * plan.edges[edge].tokenSize);
   }
 }
 
@@ -67,17 +71,32 @@ std::vector<std::byte> HostNodes::tables() const {
 
 void HostNodes::run(const Task &task, const Batch &batch) {
   const List<int32_t> nodes = plan_.indices[task.nodes];
-  for (const int32_t id : nodes) {
-    const Node &node = plan_.nodes[id];
-    for (const int32_t edge : plan_.indices[node.outputs])
-      buffers_[edge]->open(batch.number, batch.keep[edge], batch.newBytes(plan_.edges[edge]));
-    if (prints(plan_, node))
-      instances_[id].context.prints = &printer_.bufferOf(id, batch.number);
-  }
+  for (const int32_t id : nodes)
+    prepare(id, batch);
   if (task.kind == Task::Kind::Lockstep)
     return runInLockstep(nodes, batch);
   for (const int32_t id : nodes)
-    fire(id, batch, batch.firings(id));
+    fire(id, batch.firings(id));
+}
+
+/// Opens the node's outputs, and points its windows at the batch's first firing.
+void HostNodes::prepare(int32_t id, const Batch &batch) {
+  const Node &node = plan_.nodes[id];
+  Instance &instance = instances_[id];
+  instance.inputs.clear();
+  instance.outputs.clear();
+  for (const int32_t edge : plan_.indices[node.outputs]) {
+    const Interval fresh = batch.newBytes(plan_.edges[edge]);
+    buffers_[edge]->open(batch.number, batch.keep[edge], fresh);
+    instance.outputs.push_back(buffers_[edge]->at(batch.number, fresh.begin));
+  }
+  if (batch.firings(id).empty())
+    return;
+  for (const int32_t edge : plan_.indices[node.inputs])
+    instance.inputs.push_back(
+        buffers_[edge]->at(batch.number, bytesPopped(plan_.edges[edge], batch.before)));
+  if (prints(plan_, node))
+    instance.context.prints = &printer_.bufferOf(id, batch.number);
 }
 
 void HostNodes::runInLockstep(List<int32_t> nodes, const Batch &batch) {
@@ -89,64 +108,52 @@ void HostNodes::runInLockstep(List<int32_t> nodes, const Batch &batch) {
   for (int64_t iteration = iterations.begin; iteration < iterations.end; ++iteration) {
     for (const int32_t id : nodes) {
       const Node &node = plan_.nodes[id];
-      fire(id, batch,
-           {std::max(batch.before[id], firingsBefore(node, iteration)),
-            std::min(batch.after[id], firingsBefore(node, iteration + 1))});
+      fire(id, {std::max(batch.before[id], firingsBefore(node, iteration)),
+                std::min(batch.after[id], firingsBefore(node, iteration + 1))});
     }
   }
 }
 
-void HostNodes::fire(int32_t id, const Batch &batch, Interval firings) {
+void HostNodes::fire(int32_t id, Interval firings) {
   firings.end = faults_.allowed(id, firings.end);
   if (firings.empty())
     return;
-  if (instances_[id].context.prints)
-    fireTurnByTurn(id, batch, firings);
-  else
-    fireAtOnce(id, batch, firings);
-}
-
-/// Prints are sorted by iteration later, so each iteration's must be told apart.
-void HostNodes::fireTurnByTurn(int32_t id, const Batch &batch, Interval firings) {
-  const Node &node = plan_.nodes[id];
-  int64_t iteration = iterationOf(node, firings.begin);
-  int64_t turnEnd = firingsBefore(node, iteration + 1);
-  for (; !firings.empty(); ++iteration, turnEnd += node.repetitions) {
-    const bool succeeded = fireAtOnce(id, batch, {firings.begin, std::min(turnEnd, firings.end)});
-    instances_[id].context.prints->endSegment(iteration);
-    if (!succeeded)
-      return;
-    firings.begin = turnEnd;
-  }
-}
-
-bool HostNodes::fireAtOnce(int32_t id, const Batch &batch, Interval firings) {
   const Node &node = plan_.nodes[id];
   Instance &instance = instances_[id];
-  auto windowOn = [&](int32_t edge, int64_t Edge::*rate) {
-    const Edge &rates = plan_.edges[edge];
-    return buffers_[edge]->at(batch.number, firings.begin * rates.*rate * rates.tokenSize);
-  };
-  for (int32_t index = 0; index < node.inputs.count; ++index)
-    instance.inputs[index] = windowOn(plan_.indices[node.inputs][index], &Edge::pop);
-  for (int32_t index = 0; index < node.outputs.count; ++index)
-    instance.outputs[index] = windowOn(plan_.indices[node.outputs][index], &Edge::push);
-
   if (node.kind != Node::Kind::Operator) {
     fireRouter(plan_, node, instance.inputs.data(), instance.outputs.data(), firings.size());
-    return true;
+    instance.moveWindows(firings.size());
+    return;
   }
+
+  // Prints are sorted by iteration later, so an operator that prints stops after each.
   const HostOperator &code = plan_.operators[node.index];
-  try {
-    const CrashGuard guard(code.name);
-    instance.context.firing = 0;
-    code.fire(instance.state.get(), instance.context, instance.inputs.data(),
-              instance.outputs.data(), firings.size());
-    return true;
-  } catch (const Fault &fault) {
-    faults_.report(id, firings.begin + instance.context.firing, fault.site);
-    return false;
+  int64_t iteration = code.prints ? iterationOf(node, firings.begin) : 0;
+  int64_t turnEnd = code.prints ? firingsBefore(node, iteration + 1) : firings.end;
+  const CrashGuard guard(code.name);
+  for (; !firings.empty(); ++iteration, turnEnd += node.repetitions) {
+    const int64_t count = std::min(turnEnd, firings.end) - firings.begin;
+    try {
+      instance.context.firing = 0;
+      code.fire(instance.state.get(), instance.context, instance.inputs.data(),
+                instance.outputs.data(), count);
+    } catch (const Fault &fault) {
+      faults_.report(id, firings.begin + instance.context.firing, fault.site);
+      firings.end = firings.begin;
+    }
+    if (code.prints)
+      instance.context.prints->endSegment(iteration);
+    instance.moveWindows(count);
+    firings.begin += count;
   }
+}
+
+void HostNodes::Instance::moveWindows(int64_t firings) {
+  const int64_t *stride = strides.data();
+  for (const void *&window : inputs)
+    window = static_cast<const std::byte *>(window) + firings * *stride++;
+  for (void *&window : outputs)
+    window = static_cast<std::byte *>(window) + firings * *stride++;
 }
 
 } // namespace costream::runtime

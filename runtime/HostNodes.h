@@ -26,15 +26,18 @@ private:
   struct alignas(64) Instance {
     HostMemory state;
     Context context;
+    /// The windows of its next firing.
     std::vector<const void *> inputs;
     std::vector<void *> outputs;
+    std::vector<int64_t> strides; ///< Bytes for each firing, inputs first.
+
+    void moveWindows(int64_t firings);
   };
 
+  void prepare(int32_t id, const Batch &batch);
   void runInLockstep(List<int32_t> nodes, const Batch &batch);
-  void fire(int32_t id, const Batch &batch, Interval firings);
-  void fireTurnByTurn(int32_t id, const Batch &batch, Interval firings);
-  /// Gives false after a fault.
-  bool fireAtOnce(int32_t id, const Batch &batch, Interval firings);
+  /// `firings` follow straight on from the node's last ones.
+  void fire(int32_t id, Interval firings);
 
   const Plan &plan_;
   const HostBuffers &buffers_;

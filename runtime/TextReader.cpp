@@ -15,13 +15,14 @@ namespace {
 constexpr size_t ChunkSize = 1 << 16;
 constexpr size_t MaxWordSize = 1200; ///< More than the exact expansion of any `double`.
 constexpr std::string_view ByteOrderMark = "\xEF\xBB\xBF";
+constexpr const char *EmptyCell = "a cell is empty; fill it in, or remove its row or column";
 
 bool isBlank(char c) { return c == ' ' || c == '\t' || c == '\f' || c == '\v'; }
 
 bool looksLikeName(const std::string &word) {
   const bool meansMissing = strcasecmp(word.c_str(), "NA") == 0 ||
                             strcasecmp(word.c_str(), "N/A") == 0 ||
-                            strcasecmp(word.c_str(), "null") == 0;
+                            strcasecmp(word.c_str(), "null") == 0 || word[0] == '#';
   const auto isLetter = [](unsigned char c) { return std::isalpha(c) || c == '_'; };
   const auto isDigit = [](unsigned char c) { return std::isdigit(c); };
   return !meansMissing && (isLetter(word[0]) || std::none_of(word.begin(), word.end(), isDigit));
@@ -130,19 +131,19 @@ private:
     const bool isMark = c == ',' || c == ';';
     if (c == '"') {
       row_.inQuotes = !row_.inQuotes;
+      if (!row_.inQuotes && word_.empty() && width_ == 1) // How a lone missing value is saved.
+        stop(EmptyCell);
+    } else if (isBlank(c) && word_ == "#" && row_.marks == 0) { // Unlike a spreadsheet's #N/A.
+      row_.inComment = true;
     } else if (isBlank(c) && (row_.inQuotes || row_.isHeading)) {
       if (!word_.empty())
         extendWord(c);
-    } else if (row_.inQuotes) {
+    } else if (row_.inQuotes || !(isMark || isBlank(c))) {
       extendWord(c);
-    } else if (isMark || isBlank(c)) {
+    } else {
       endWord();
       row_.marks += isMark;
       row_.mark = isMark ? c : row_.mark;
-    } else if (c == '#' && word_.empty() && row_.marks == 0 && !row_.isHeading) {
-      row_.inComment = true;
-    } else {
-      extendWord(c);
     }
     const bool continuesNumber = (c >= '0' && c <= '9') || c == ',' || (c == '-' && !row_.cells);
     row_.onlyDigits &= continuesNumber || (isBlank(c) && row_.marks == 0);
@@ -159,10 +160,14 @@ private:
   void endWord() {
     while (!word_.empty() && isBlank(word_.back()))
       word_.pop_back();
+    if (word_ == "#")
+      word_.clear();
     if (word_.empty() || ended_)
       return;
     if (format_ == FileFormat::Csv && numbers_ == 0 && row_.cells == 0)
-      row_.isHeading = startsHeading();
+      row_.isHeading = !wordIsNumber() && looksLikeName(word_);
+    if (row_.isHeading && row_.marks > 0 && wordIsNumber())
+      stop("this row mixes text and numbers; remove the text");
     if (!row_.isHeading && checkSeparator())
       storeNumber();
     // An unnamed column, such as a table's index, counts in a heading.
@@ -171,15 +176,15 @@ private:
     word_.clear();
   }
 
-  bool startsHeading() const {
+  bool wordIsNumber() const {
     std::byte scratch[sizeof(double)];
-    return !parseNumber(word_, Scalar::F64, scratch) && looksLikeName(word_);
+    return parseNumber(word_, Scalar::F64, scratch);
   }
 
   bool checkSeparator() {
     const char separator = row_.marks > 0 ? row_.mark : ' ';
     if (row_.marks > (row_.cells > 0))
-      stop("a cell is empty; fill it in or remove its column");
+      stop(EmptyCell);
     else if (row_.cells > 1 && separator != row_.separator)
       stop("the separators differ; use one kind, and write decimals with a point");
     else if (numbers_ == 0 && headingColumns_ > width_)
@@ -208,8 +213,10 @@ private:
 
   void endRow() {
     if (row_.isHeading) {
+      if (line_ == headingLine_ + 1 && row_.cells == headingColumns_)
+        stop("the row below the heading is not numbers; correct it, or keep one heading");
       headingColumns_ = row_.cells;
-      ++headings_;
+      headingLine_ = line_;
     } else if (format_ != FileFormat::Xml && row_.cells > 0) {
       checkRow();
     }
@@ -233,8 +240,6 @@ private:
     if (numbers_ % width_ != 0)
       stop(concat("the input ends inside a token, after ", numbers_ % width_, " of its ", width_,
                   " numbers"));
-    else if (numbers_ == 0 && headings_ > 1)
-      stop("no row starts with a number; remove the columns of text");
     else if (inTag_)
       stop("the input ends inside a tag");
     ended_ = true;
@@ -260,7 +265,7 @@ private:
   bool inTag_ = false;
   std::string tag_; ///< Its first few characters.
   int dashes_ = 0;
-  int64_t headings_ = 0;
+  int64_t headingLine_ = 0;
   int64_t headingColumns_ = 0;
 
   std::vector<std::byte> token_; ///< The one being read, as far as `field_` and `element_`.

@@ -118,7 +118,7 @@ void appendNumber(std::string &text, Scalar type, const std::byte *from) {
   withType(type, [&](auto number) {
     std::memcpy(&number, from, sizeof number);
     char digits[32];
-    text.append(digits, std::to_chars(digits, std::end(digits), number).ptr);
+    text.append(digits, std::to_chars(digits, std::end(digits), number).ptr - digits);
   });
 }
 

@@ -126,7 +126,10 @@ TEST_F(Ports, TextThatCouldMeanTwoThingsIsRefused) {
   EXPECT_THAT(refusal(Float, "a.csv", "time,volts\n0.1,2\n"), HasSubstr("heading has 2 columns"));
   EXPECT_THAT(refusal(Float, "a.csv", ",volts\n0,2.5\n"), HasSubstr("heading has 2 columns"));
   EXPECT_THAT(refusal(Float, "a.csv", "NA\n2\n"), HasSubstr("'NA' is not a number"));
-  EXPECT_THAT(refusal(Float, "a.csv", "a,1\nb,2\n"), HasSubstr("no row starts with a number"));
+  EXPECT_THAT(refusal(Float, "a.csv", "a,1\nb,2\n"), HasSubstr("mixes text and numbers"));
+  EXPECT_THAT(refusal(Float, "a.csv", "volts\nabout 1\n2\n"), HasSubstr("below the heading"));
+  EXPECT_THAT(refusal(Float, "a.csv", "#DIV/0!\n2\n"), HasSubstr("'#DIV/0!' is not a number"));
+  EXPECT_THAT(refusal(Float, "a.csv", "1\n\"\"\n2\n"), HasSubstr("a cell is empty"));
 }
 
 TEST_F(Ports, BadInputIsNamed) {
@@ -206,12 +209,18 @@ TEST(Options, SetWritesExternVariables) {
 }
 
 TEST(Format, RealsPrintAsPrintfDoes) {
-  for (const double number : {0.0, -0.0, 0.0000005, 2.5e-6, -1.0 / 3, 1e22, -1.7e308, HUGE_VAL}) {
+  std::vector<double> numbers{0.0, -0.0, -1e-300, 0.9999995, 1e22, -1.7e308, HUGE_VAL};
+  RandomStream random(2, 2);
+  for (int count = 0; count < 100'000; ++count) {
+    numbers.push_back(std::ldexp(random.next() - 0.5, count % 150 - 90));
+    numbers.push_back(count / 128.0); // Every other one is a tie.
+  }
+  for (const double number : numbers) {
     char expected[400];
     std::snprintf(expected, sizeof expected, "%f", number);
     std::string text;
     appendReal(text, number);
-    EXPECT_EQ(text, expected);
+    ASSERT_EQ(text, expected);
   }
 }
 
