@@ -43,7 +43,8 @@ public:
                                    {found ? std::optional(found->limits) : std::nullopt, threads(),
                                     options.expansion, runLength()})),
         batches_(topology_.depth), faults_(plan),
-        printer_(plan, benchmarks() ? nullptr : files.printStream(), topology_.depth),
+        printer_(plan, benchmarks() ? nullptr : files.printStream(), topology_.depth,
+                 batchSize_ < 1),
         planner_(plan, hostBuffers_, benchmarks() ? nullptr : &files, faults_, iterations(),
                  batchSize_),
         hostNodes_(plan, hostBuffers_, printer_, faults_), pipeline_(trace) {

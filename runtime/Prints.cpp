@@ -31,11 +31,16 @@ bool prints(const Plan &plan, const Node &node) {
   return node.kind == Node::Kind::Operator && node.index >= 0 && plan.operators[node.index].prints;
 }
 
-Printer::Printer(const Plan &plan, std::FILE *stream, int64_t depth)
+Printer::Printer(const Plan &plan, std::FILE *stream, int64_t depth, bool split)
     : plan_(plan), stream_(stream) {
-  for (int32_t node = 0; node < std::ssize(plan.nodes); ++node)
-    if (prints(plan, plan.nodes[node]))
-      sources_.push_back({node, std::vector(depth, makeBuffer())});
+  const bool awaitsFaults = !split && plan.faultSites.size() > 0;
+  for (int32_t id = 0; id < std::ssize(plan.nodes); ++id) {
+    const Node &node = plan.nodes[id];
+    if (prints(plan, node))
+      sources_.push_back({id, std::vector(depth, makeBuffer())});
+    if (prints(plan, node) || (awaitsFaults && node.kind == Node::Kind::Operator))
+      awaited_.push_back(id);
+  }
 }
 
 PrintBuffer &Printer::bufferOf(int32_t node, int64_t batch) {
@@ -51,10 +56,10 @@ void Printer::collect(const Batch &batch, Turn last) {
       source.held.push_back(std::exchange(buffer, makeBuffer()));
     buffer.text.clear();
     buffer.segments.clear();
-    if (!batch.finished[source.node])
-      last = std::min(
-          last, {iterationOf(plan_.nodes[source.node], batch.after[source.node]), source.node});
   }
+  for (const int32_t node : awaited_)
+    if (!batch.finished[node])
+      last = std::min(last, {iterationOf(plan_.nodes[node], batch.after[node]), node});
   release(last);
 }
 

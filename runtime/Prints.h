@@ -32,8 +32,9 @@ public:
 class Printer {
 public:
   /// With no `stream`, prints are collected, but neither formatted nor written. Up to `depth`
-  /// batches may be under way.
-  Printer(const Plan &plan, std::FILE *stream, int64_t depth);
+  /// batches may be under way. Prints also wait for the turns of operators that might fault before
+  /// them, unless iterations are `split`, when that could take any amount of memory.
+  Printer(const Plan &plan, std::FILE *stream, int64_t depth, bool split);
 
   /// Where `node`, whose operator prints, does so in a batch.
   PrintBuffer &bufferOf(int32_t node, int64_t batch);
@@ -60,6 +61,7 @@ private:
   const Plan &plan_;
   std::FILE *stream_;
   std::vector<Source> sources_;
+  std::vector<int32_t> awaited_; ///< The nodes whose turns no print may overtake.
 };
 
 bool prints(const Plan &plan, const Node &node);

@@ -15,7 +15,6 @@ namespace {
 constexpr size_t ChunkSize = 1 << 16;
 constexpr size_t MaxWordSize = 1200; ///< More than the exact expansion of any `double`.
 constexpr std::string_view ByteOrderMark = "\xEF\xBB\xBF";
-constexpr const char *EmptyCell = "a cell is empty; fill it in, or remove its row or column";
 
 bool isBlank(char c) { return c == ' ' || c == '\t' || c == '\f' || c == '\v'; }
 
@@ -131,8 +130,8 @@ private:
     const bool isMark = c == ',' || c == ';';
     if (c == '"') {
       row_.inQuotes = !row_.inQuotes;
-      if (!row_.inQuotes && word_.empty() && width_ == 1) // How a lone missing value is saved.
-        stop(EmptyCell);
+      if (!row_.inQuotes && word_.empty() && width_ == 1)
+        valueIsMissing_ = true;
     } else if (isBlank(c) && word_ == "#" && row_.marks == 0) { // Unlike a spreadsheet's #N/A.
       row_.inComment = true;
     } else if (isBlank(c) && (row_.inQuotes || row_.isHeading)) {
@@ -183,8 +182,8 @@ private:
 
   bool checkSeparator() {
     const char separator = row_.marks > 0 ? row_.mark : ' ';
-    if (row_.marks > (row_.cells > 0))
-      stop(EmptyCell);
+    if (row_.marks > (row_.cells > 0) || valueIsMissing_)
+      stop("a cell is empty before this number; fill it in, or remove its row or column");
     else if (row_.cells > 1 && separator != row_.separator)
       stop("the separators differ; use one kind, and write decimals with a point");
     else if (numbers_ == 0 && headingColumns_ > width_)
@@ -217,6 +216,7 @@ private:
         stop("the row below the heading is not numbers; correct it, or keep one heading");
       headingColumns_ = row_.cells;
       headingLine_ = line_;
+      valueIsMissing_ = false;
     } else if (format_ != FileFormat::Xml && row_.cells > 0) {
       checkRow();
     }
@@ -262,6 +262,7 @@ private:
   int64_t line_ = 1;
   Row row_;
   std::string word_;
+  bool valueIsMissing_ = false; ///< A table of one column saves an empty cell as "".
   bool inTag_ = false;
   std::string tag_; ///< Its first few characters.
   int dashes_ = 0;

@@ -1,5 +1,6 @@
 #include "runtime/Threads.h"
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 #include <initializer_list>
@@ -7,6 +8,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 namespace costream::runtime {
@@ -55,9 +57,17 @@ size_t exchangeDefaultStackSize(size_t size) {
   return previous;
 }
 
+/// An untouched stack costs nothing, except against `ulimit -v`.
+size_t withinAddressSpace(size_t size) {
+  rlimit limit{.rlim_cur = RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &limit);
+  return std::min<size_t>(size, limit.rlim_cur / 128);
+}
+
 } // namespace
 
-DefaultStackSize::DefaultStackSize(size_t size) : previous_(exchangeDefaultStackSize(size)) {}
+DefaultStackSize::DefaultStackSize(size_t size)
+    : previous_(exchangeDefaultStackSize(withinAddressSpace(size))) {}
 DefaultStackSize::~DefaultStackSize() { exchangeDefaultStackSize(previous_); }
 
 CrashGuard::CrashGuard(const char *operatorName) {

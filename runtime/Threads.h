@@ -8,7 +8,8 @@ namespace costream::runtime {
 /// Operators keep their locals on the stack, and may recurse. Only the pages in use cost memory.
 constexpr size_t OperatorStackSize = size_t{1} << 30;
 
-/// Threads that start during its life get this much stack, even those of a library.
+/// Threads that start during its life get this much stack, even those of a library, or less if
+/// the address space is limited.
 class DefaultStackSize {
 public:
   explicit DefaultStackSize(size_t size);

@@ -79,6 +79,21 @@ TEST_P(Sides, InputFromAPipeComesOutBeforeThePipeCloses) {
   EXPECT_THAT(answers, ElementsAre("5", "8", "11"));
 }
 
+TEST(Executor, PrintsThatRunAheadWaitForAnEarlierFault) {
+  // The wide window gives the printer ten tokens more than its iteration needs.
+  TestGraph graph;
+  const int source = graph.add({}), printer = graph.add({.prints = true}), wide = graph.add({}),
+            failing = graph.add({.faultsOn = 572});
+  graph.connect(source, printer);
+  graph.connect(source, wide, 1, 10);
+  graph.connect(wide, failing);
+  for (const char *flag : {"--expansion=1", "--expansion=50"}) {
+    const Outcome outcome = graph.run({}, {"-i50", flag});
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_EQ(outcome.prints, "1:0\n1:1\n1:2\n");
+  }
+}
+
 TEST(Executor, SourcesFireAsOftenAsOthersNeed) {
   TestGraph graph;
   const int in = graph.add(Kind::Input, 6), source = graph.add({.repetitions = 3, .prints = true}),
@@ -245,6 +260,7 @@ private:
       op.faultsOn = between(10, 400);
     if (usesDevice && between(0, 2) > 0) {
       op.firingsPerTile = op.faultsOn ? 1 : between(1, 20);
+      op.looksBack = between(0, 1) * between(1, 70);
     } else {
       op.prints = between(0, 1);
       op.inLockstep = lastIsOnHost_ && between(0, 2) == 0;

@@ -58,19 +58,23 @@ std::string printKernel(const Vertex &vertex, const std::vector<Edge> &edges) {
   std::string writes;
   auto window = [&](int32_t edge, int64_t rate) {
     parameters += concat(", global uint *e", edge, ", uint at", edge);
-    return concat("e", edge, "[at", edge, " / 4 + f * ", rate, " + k]");
+    return concat("(e", edge, " + at", edge, " / 4 + f * ", rate, ")");
   };
-  for (const int32_t edge : vertex.inputs)
-    reads += concat("for (uint k = 0; k < ", edges[edge].peek, "; ++k) value += (k + 1) * ",
-                    window(edge, edges[edge].pop), ";\n");
+  for (const int32_t edge : vertex.inputs) {
+    const std::string start = window(edge, edges[edge].pop);
+    reads += concat("for (uint k = 0; k < ", edges[edge].peek, "; ++k) value += (k + 1) * ", start,
+                    "[", vertex.op.looksBack, " + k];\n");
+    if (vertex.op.looksBack > 0)
+      reads += concat("value += ", start, "[0];\n");
+  }
   for (const int32_t edge : vertex.outputs)
     writes += concat("for (uint k = 0; k < ", edges[edge].push, "; ++k) ",
-                     window(edge, edges[edge].push), " = value + k;\n");
+                     window(edge, edges[edge].push), "[k] = value + k;\n");
   if (vertex.op.faultsOn)
     reads += concat("if (value == ", *vertex.op.faultsOn, "u) { atomic_min(fault, f); return; }\n");
   return concat("kernel void n", vertex.number,
-                "(global const uchar *tables, global uint *fault, uint tiles", parameters, ") {\n",
-                "uint f = get_global_id(0), value = 0;\n", "if (f >= tiles * ",
+                "(global const uchar *tables, global uint *fault, uint tiles, long first_tile",
+                parameters, ") {\n", "uint f = get_global_id(0), value = 0;\n", "if (f >= tiles * ",
                 vertex.op.firingsPerTile, ") return;\n", reads, writes, "}\n");
 }
 
@@ -176,8 +180,9 @@ private:
                         .faults = {vertex.number, vertex.op.faultsOn.has_value()}});
     for (const int32_t id : vertex.inputs) {
       const Edge &edge = edges_[id];
-      kernelPorts_.push_back(
-          {id, firings * edge.pop * TokenSize, ((firings - 1) * edge.pop + edge.peek) * TokenSize});
+      const int64_t lead = vertex.op.looksBack * TokenSize;
+      kernelPorts_.push_back({id, firings * edge.pop * TokenSize,
+                              lead + ((firings - 1) * edge.pop + edge.peek) * TokenSize, lead});
     }
     for (const int32_t id : vertex.outputs) {
       const int64_t bytes = firings * edges_[id].push * TokenSize;
@@ -211,6 +216,8 @@ uint32_t fireOnStreams(const Vertex &vertex, int64_t firing, const std::vector<E
   for (const int32_t edge : vertex.inputs) {
     const uint32_t *window = &streams[edge][firing * edges[edge].pop];
     value += weightedSum(window, edges[edge].peek);
+    if (vertex.op.looksBack > 0 && firing * edges[edge].pop >= vertex.op.looksBack)
+      value += window[-vertex.op.looksBack];
     popped.insert(popped.end(), window, window + edges[edge].pop);
   }
   size_t next = 0;

@@ -21,6 +21,8 @@ struct TestOperator {
   std::optional<uint32_t> faultsOn;
   /// Joins the task of the node before it, and makes that a `Lockstep` task.
   bool inLockstep = false;
+  /// Only in a kernel: it adds the token this far before each window, or 0 before the stream.
+  int64_t looksBack = 0;
 };
 
 struct Outcome {
