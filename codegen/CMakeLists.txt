@@ -11,6 +11,7 @@ add_library(costream_codegen STATIC
   Module.cpp
   PlanPrinter.cpp
   Prelude.cpp
+  SharedCode.cpp
   StmtPrinter.cpp
   TiledKernel.cpp
 )

@@ -30,12 +30,18 @@ DeviceProgram printDeviceProgram(const StreamGraph &graph, const Partition &part
   DeviceProgram program;
   std::map<std::pair<int, std::string>, std::string> names;
   std::string definitions;
+  std::vector<NodeId> loopedNodes;
+  for (const Region &region : partition.regions)
+    if (region.kind == Region::Kind::Looped)
+      loopedNodes.push_back(region.nodes.front());
+  std::vector<Kernel> looped = printLoopedKernels(graph, loopedNodes, module);
+  auto nextLooped = looped.begin();
   for (const Region &region : partition.regions) {
     if (region.kind == Region::Kind::Host)
       continue;
     Kernel kernel = region.kind == Region::Kind::Tiled
                         ? printTiledKernel(graph, region, module.tables())
-                        : printLoopedKernel(graph, region.nodes.front(), module);
+                        : std::move(*nextLooped++);
     const auto [entry, isNew] = names.try_emplace({kernel.groupSize, kernel.code});
     if (isNew)
       entry->second = fmt::format("{}_k{}", kernel.name.substr(0, longestKernelName), names.size());
@@ -48,8 +54,9 @@ DeviceProgram printDeviceProgram(const StreamGraph &graph, const Partition &part
   program.tables = module.tables().contents();
   program.lateTables = module.lateTables().all();
   if (!definitions.empty()) {
-    const std::string code =
-        module.lateTables().printStart(std::ssize(program.tables)) + module.text() + definitions;
+    std::string code = module.text() + definitions;
+    if (!program.lateTables.empty())
+      code.insert(0, fmt::format("#define {} {}\n", LateTables::startName, program.tables.size()));
     program.source = printPrelude(Dialect::OpenCL, code) + code;
   }
   return program;

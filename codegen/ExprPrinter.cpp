@@ -39,7 +39,15 @@ std::string ExprPrinter::print(const Expr &expr) {
 }
 
 std::string ExprPrinter::printNumber(Value value) {
-  return style_.printNumber ? style_.printNumber(value) : printLiteral(module_.dialect(), value);
+  const std::optional<size_t> slot = style_.slotOf ? style_.slotOf(value) : std::nullopt;
+  if (!slot)
+    return printLiteral(module_.dialect(), value);
+  const bool isHost = module_.dialect() == Dialect::Cpp;
+  loads_ += fmt::format("const {0} number{1} = *({2}const {0} *)({3} + {4});\n",
+                        typeName(module_.dialect(), value.type), *slot, isHost ? "" : "global ",
+                        isHost ? "(Pointer)context.constants" : "tables + numbers_at",
+                        *slot * Style::slotBytes);
+  return fmt::format("number{}", *slot);
 }
 
 const std::string &ExprPrinter::name(const Variable &variable) {
@@ -61,6 +69,10 @@ std::string ExprPrinter::bind(const Variable &variable, std::string_view address
                      module_.declare(target, "*" + pointer), module_.declare(target, "*"), address);
 }
 
+std::string ExprPrinter::bindLate(const Variable &variable, int64_t offset) {
+  return bind(variable, fmt::format("tables + {} + {}", LateTables::startName, printCount(offset)));
+}
+
 std::string ExprPrinter::qualifiersOf(const Variable *variable) const {
   if (!variable || variable->storage == Storage::Local)
     return "";
@@ -76,10 +88,10 @@ std::string ExprPrinter::printVariable(const Variable &variable) {
   if (isGlobal && module_.dialect() == Dialect::Cpp)
     return module_.nameOf(variable);
   if (isGlobal && !names_.contains(&variable))
-    constants_ += bind(variable, module_.lateTables().addressOf(variable));
+    constants_ += bindLate(variable, module_.lateTables().add(variable));
   if (variable.storage == Storage::Constant && !names_.contains(&variable)) {
     const int64_t offset = module_.tables().add(variable.contents);
-    constants_ += bind(variable, "tables + " + printNumber(Value::ofInteger(Scalar::I64, offset)));
+    constants_ += bind(variable, "tables + " + printCount(offset));
   }
   return name(variable);
 }
@@ -120,7 +132,7 @@ std::string ExprPrinter::printElement(const Expr &expr) {
   const std::string base = print(array);
   std::string index(withoutParentheses(print(*expr.operands[1])));
   if (ranges_.mayFault(expr)) {
-    index += ", " + printNumber(Value::ofInteger(Scalar::I64, array.type.length()));
+    index += ", " + printCount(array.type.length());
     index = printCheck(indexCheckName, index, expr, describeOverrun(array));
   }
   return fmt::format("{}[{}]", base, index);

@@ -10,9 +10,11 @@ namespace costream {
 
 /// How much of an operator's own detail goes into its code.
 struct Style {
-  /// Gets each number that the code depends on, in a fixed order, and gives an operand for it. By
-  /// default that is the number's literal.
-  std::function<std::string(Value)> printNumber;
+  static constexpr size_t slotBytes = 8;
+
+  /// Gets each number that the code depends on, in a fixed order. Where it gives a slot, the code
+  /// loads the number from there, in the table of the instance that runs it. It may be empty.
+  std::function<std::optional<size_t>(Value)> slotOf;
   /// Leaves out names and comments, so that code of one shape has one text.
   bool isAnonymous = false;
 };
@@ -27,14 +29,22 @@ public:
   /// Usable as an operand as it stands.
   std::string print(const Expr &expr);
   std::string printNumber(Value value);
+  std::string printCount(int64_t count) {
+    return printNumber(Value::ofInteger(Scalar::I64, count));
+  }
 
   /// Names a variable that the caller declares by value, or as a pointer to its first element.
   const std::string &name(const Variable &variable);
   /// Names a variable that lies at the byte pointer `address`, and gives the line that declares it.
   std::string bind(const Variable &variable, std::string_view address);
+  /// Likewise on the device, for a variable at `offset` in the late tables.
+  std::string bindLate(const Variable &variable, int64_t offset);
   /// What must precede a type that is part of `variable`, in a pointer to it.
   std::string qualifiersOf(const Variable *variable) const;
 
+  /// The lines that load numbers from slots; they come first. They need `context` on the host, and
+  /// on the device `numbers_at`, the slots' offset in `tables`.
+  const std::string &loads() const { return loads_; }
   /// The lines that declare the constants which were printed. They need `tables`.
   const std::string &constants() const { return constants_; }
   /// The sites of the checks that were printed.
@@ -58,6 +68,7 @@ private:
   Style style_;
   std::unordered_map<const Variable *, std::string> names_;
   std::unordered_map<std::string, int> timesUsed_;
+  std::string loads_;
   std::string constants_;
   SiteRange sites_;
   int checkCount_ = 0;

@@ -17,8 +17,10 @@ struct GeneratedFile {
 constexpr std::string_view hostSourceName = "program.cpp";
 
 /// What the C++ compiler must be given for the host program to compute what the interpreter does.
-constexpr std::string_view hostCompilerFlags[] = {
-    "-std=c++20", "-O2", "-ffp-contract=off", "-fwrapv", "-fno-strict-aliasing", "-fno-math-errno"};
+constexpr std::string_view hostCompilerFlags[] = {"-std=c++20",           "-O2",
+                                                  "-ffp-contract=off",    "-fwrapv",
+                                                  "-fno-strict-aliasing", "-fno-math-errno",
+                                                  "-fno-finite-loops"};
 
 /// Gives program.cpp, kernels.cl, and the constants of each side: tables.bin and host_tables.bin.
 /// `diags` is only asked for source positions.

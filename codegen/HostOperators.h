@@ -13,9 +13,7 @@ struct HostOperators {
   std::vector<int> rowOf; ///< Indexed by `NodeId`; -1 for a node with no code on the host.
 };
 
-/// Instances of one operator share its code. So do many operators that differ only in their
-/// numbers, which they then read from a table: the C++ compiler's time grows with the kinds of
-/// operator, not with the graph.
+/// Instances of one operator share its code, and so may operators of one shape: see `shareCode`.
 HostOperators printHostOperators(const StreamGraph &graph, const Partition &partition,
                                  Module &module);
 

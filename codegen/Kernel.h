@@ -3,6 +3,7 @@
 
 #include "ir/Value.h"
 
+#include <optional>
 #include <span>
 #include <unordered_map>
 
@@ -47,10 +48,12 @@ struct Kernel {
   int64_t itemsPerTile = 0;
   std::vector<Port> ports; ///< The region's inputs, then its outputs.
   SiteRange faults;
+  /// The argument `numbers_at`, if the code takes one after its ports.
+  std::optional<int64_t> numbers;
 };
 
 /// The parameter list of a kernel, in parentheses: `tables`, `fault` and `tiles`, then the bytes
 /// `in0` and their offset `in0_at` for each input, and `out0` and `out0_at` for each output.
-std::string printKernelParameters(size_t inputs, size_t outputs);
+std::string printKernelParameters(size_t inputs, size_t outputs, bool takesNumbers = false);
 
 } // namespace costream

@@ -2,7 +2,6 @@
 
 #include "transform/Effects.h"
 
-#include <fmt/core.h>
 #include <llvm/Support/MathExtras.h>
 
 namespace costream {
@@ -15,29 +14,24 @@ Type layOutState(const Operator &op) {
   return Type::structOf("", std::move(fields));
 }
 
-std::string LateTables::addressOf(const Variable &global) {
-  return addressIn({&global, -1}, {.size = global.type.size(), .global = &global}, 0);
+int64_t LateTables::add(const Variable &global) {
+  return add({&global, -1}, {.size = global.type.size(), .global = &global});
 }
 
-std::string LateTables::addressInState(const Operator &op, NodeId node, int64_t offset) {
+int64_t LateTables::addState(const Operator &op, NodeId node) {
   const Effects init = effectsOf(op.init);
   const bool instancesAgree = !init.drawsRandom && !init.callsHost && init.globals.empty();
-  return addressIn({&op, instancesAgree ? -1 : node},
-                   {.size = layOutState(op).size(), .node = node}, offset);
+  return add({&op, instancesAgree ? -1 : node}, {.size = layOutState(op).size(), .node = node});
 }
 
-std::string LateTables::addressIn(Key key, Table table, int64_t offset) {
+int64_t LateTables::add(Key key, Table table) {
   const auto [entry, isNew] = offsets_.try_emplace(key, size_);
   if (isNew) {
     table.offset = size_;
     size_ += static_cast<int64_t>(llvm::alignTo(table.size, 16));
     tables_.push_back(table);
   }
-  return fmt::format("tables + LATE_TABLES + {}", entry->second + offset);
-}
-
-std::string LateTables::printStart(int64_t constantBytes) const {
-  return tables_.empty() ? "" : fmt::format("#define LATE_TABLES {}\n", constantBytes);
+  return entry->second;
 }
 
 } // namespace costream

@@ -21,18 +21,19 @@ public:
     const Variable *global = nullptr;
   };
 
-  /// Both give an OpenCL expression for a byte pointer.
-  std::string addressOf(const Variable &global);
-  /// Instances whose `init`s must agree share one table, and so one kernel.
-  std::string addressInState(const Operator &op, NodeId node, int64_t offset);
+  /// The macro that holds the first table's offset among all the tables.
+  static constexpr std::string_view startName = "LATE_TABLES";
+
+  /// Both give the table's `offset`.
+  int64_t add(const Variable &global);
+  /// Instances whose `init`s must agree share one table.
+  int64_t addState(const Operator &op, NodeId node);
 
   const std::vector<Table> &all() const { return tables_; }
-  /// The definition that those expressions need, once the constant tables' size is known.
-  std::string printStart(int64_t constantBytes) const;
 
 private:
   using Key = std::pair<const void *, NodeId>;
-  std::string addressIn(Key key, Table table, int64_t offset);
+  int64_t add(Key key, Table table);
 
   std::vector<Table> tables_;
   std::map<Key, int64_t> offsets_;

@@ -1,5 +1,6 @@
 #include "codegen/LoopedKernel.h"
 
+#include "codegen/SharedCode.h"
 #include "codegen/StmtPrinter.h"
 #include "codegen/Text.h"
 #include "ir/Walk.h"
@@ -30,30 +31,18 @@ bool hasChecks(const Block &code, const Ranges &ranges) {
   return found;
 }
 
-std::string printZeroing(Module &module, const std::string &window, const Type &type) {
-  return fmt::format("for (int at = 0; at < {}; ++at)\n  {}[at] = ({}){{0}};\n", type.length(),
-                     window, module.declare(type.element(), ""));
-}
-
-} // namespace
-
-Kernel printLoopedKernel(const StreamGraph &graph, NodeId id, Module &module) {
+/// The lines that point an operator's windows and state at memory. Adds the ports to `kernel`.
+std::string bindVariables(const StreamGraph &graph, NodeId id, Module &module, ExprPrinter &exprs,
+                          Kernel &kernel) {
   const Node &node = graph.nodes[id];
   const Operator &op = *node.op;
-  const Effects effects = effectsOf(op.work);
-  Kernel kernel{.name = identifierFrom(op.name),
-                .description = fmt::format("{} ({}): a work-item for each firing.",
-                                           commentFrom(op.name), module.describeLine(op.location)),
-                .groupSize = chooseGroupSize(effects.localBytes),
-                .itemsPerTile = 1,
-                .faults = defineCallees(module, op.work)};
-  ExprPrinter exprs(module, op.work, {});
-
-  std::string head = "const uint tile = get_global_id(0);\nif (tile >= tiles)\n  return;\n";
+  std::string lines;
   auto addPort = [&](const Variable &window, const std::string &buffer, int64_t tokens) {
-    kernel.ports.push_back({tokens * window.type.element().size(), window.type.size()});
-    head += exprs.bind(
-        window, fmt::format("{0} + ({0}_at + tile * {1}u)", buffer, kernel.ports.back().advance));
+    const int64_t advance = tokens * window.type.element().size();
+    kernel.ports.push_back({advance, window.type.size()});
+    lines +=
+        exprs.bind(window, fmt::format("{0} + ({0}_at + tile * {1})", buffer,
+                                       exprs.printNumber(Value::ofInteger(Scalar::U32, advance))));
   };
   for (size_t port = 0; port < node.inputs.size(); ++port)
     addPort(*op.inputs[port], fmt::format("in{}", port), graph.edges[node.inputs[port]].pop);
@@ -61,12 +50,35 @@ Kernel printLoopedKernel(const StreamGraph &graph, NodeId id, Module &module) {
     addPort(*op.outputs[port], fmt::format("out{}", port), graph.edges[node.outputs[port]].push);
   const Type state = layOutState(op);
   for (size_t index = 0; index < op.state.size(); ++index)
-    head += exprs.bind(*op.state[index],
-                       module.lateTables().addressInState(op, id, state.fields()[index].offset));
-  const std::vector<bool> filled = fillsOutputs(op);
+    lines += exprs.bindLate(*op.state[index],
+                            module.lateTables().addState(op, id) + state.fields()[index].offset);
+  return lines;
+}
+
+std::string zeroOutputs(const Operator &op, const std::vector<bool> &filled, Module &module,
+                        ExprPrinter &exprs) {
+  std::string lines;
   for (size_t port = 0; port < op.outputs.size(); ++port)
-    if (!filled[port])
-      head += printZeroing(module, exprs.name(*op.outputs[port]), op.outputs[port]->type);
+    if (const Variable &window = *op.outputs[port]; !filled[port])
+      lines += fmt::format("for (int at = 0; at < {}; ++at)\n  {}[at] = ({}){{0}};\n",
+                           exprs.printCount(window.type.length()), exprs.name(window),
+                           module.declare(window.type.element(), ""));
+  return lines;
+}
+
+Kernel printKernel(const StreamGraph &graph, NodeId id, const std::vector<bool> &filled,
+                   Module &module, const Style &style) {
+  const Operator &op = *graph.nodes[id].op;
+  const Effects effects = effectsOf(op.work);
+  Kernel kernel{.name = identifierFrom(op.name),
+                .description = fmt::format("{} ({}): a work-item for each firing.",
+                                           commentFrom(op.name), module.describeLine(op.location)),
+                .groupSize = chooseGroupSize(effects.localBytes),
+                .itemsPerTile = 1,
+                .faults = defineCallees(module, op.work)};
+  ExprPrinter exprs(module, op.work, style);
+  std::string head = bindVariables(graph, id, module, exprs, kernel);
+  head += zeroOutputs(op, filled, module, exprs);
 
   const bool canFault = !kernel.faults.isEmpty() || hasChecks(op.work, exprs.ranges());
   if (canFault || !effects.callees.empty())
@@ -76,11 +88,37 @@ Kernel printLoopedKernel(const StreamGraph &graph, NodeId id, Module &module) {
   kernel.faults.include(exprs.sites());
   if (canFault)
     body += fmt::format("if (failure)\n  atomic_min(fault + (failure - {}), tile);\n",
-                        kernel.faults.first + 1);
-  kernel.code =
-      fmt::format("{} {}\n", printKernelParameters(node.inputs.size(), node.outputs.size()),
-                  braced(head + exprs.constants() + body));
+                        exprs.printNumber(Value::ofInteger(Scalar::I32, kernel.faults.first + 1)));
+  kernel.code = fmt::format(
+      "{} {}\n", printKernelParameters(op.inputs.size(), op.outputs.size(), !exprs.loads().empty()),
+      braced("const uint tile = get_global_id(0);\nif (tile >= tiles)\n  return;\n" +
+             exprs.loads() + head + exprs.constants() + body));
   return kernel;
+}
+
+} // namespace
+
+std::vector<Kernel> printLoopedKernels(const StreamGraph &graph, std::span<const NodeId> nodes,
+                                       Module &module) {
+  std::unordered_map<const Operator *, std::vector<bool>> filled;
+  std::vector<Kernel> kernels(nodes.size());
+  auto print = [&](size_t item, const Style &style) {
+    const Operator &op = *graph.nodes[nodes[item]].op;
+    const auto [entry, isNew] = filled.try_emplace(&op);
+    if (isNew)
+      entry->second = fillsOutputs(op);
+    kernels[item] = printKernel(graph, nodes[item], entry->second, module, style);
+  };
+  auto printShape = [&](size_t item, const Style &style) {
+    print(item, style);
+    return std::to_string(kernels[item].groupSize) + std::exchange(kernels[item].code, {});
+  };
+  const std::vector<SharedCode> codes = shareCode(nodes.size(), module.tables(), printShape, print);
+  for (size_t item = 0; item < nodes.size(); ++item) {
+    kernels[item].code = kernels[codes[item].definer].code;
+    kernels[item].numbers = codes[item].numbers;
+  }
+  return kernels;
 }
 
 } // namespace costream

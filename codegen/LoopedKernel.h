@@ -1,13 +1,14 @@
-// Prints one operator as a kernel that keeps its loops.
+// Prints operators as kernels that keep their loops.
 #pragma once
 
 #include "codegen/Module.h"
-#include "ir/StreamGraph.h"
 
 namespace costream {
 
-/// Each work-item does one firing of the node, straight on global memory. Needs an operator that
-/// `suitsDevice`, and an OpenCL module, which gets the types, functions and tables that it uses.
-Kernel printLoopedKernel(const StreamGraph &graph, NodeId id, Module &module);
+/// A kernel for each of `nodes`, in which a work-item does one firing, straight on global memory.
+/// Needs operators for which `suitsDevice` holds, and an OpenCL module, which gets the types,
+/// functions and tables that they use. Operators of one shape may get equal code.
+std::vector<Kernel> printLoopedKernels(const StreamGraph &graph, std::span<const NodeId> nodes,
+                                       Module &module);
 
 } // namespace costream

@@ -132,10 +132,10 @@ private:
       if (region.kind == Region::Kind::Host)
         continue;
       const Kernel &kernel = device.kernels[kernels.size()];
-      kernels.push_back(fmt::format("{{{}, {}, {}, {{{}, {}}}, {{{}, {}}}}}",
-                                    printString(kernel.name), kernel.groupSize, kernel.itemsPerTile,
-                                    ports.size(), kernel.ports.size(), kernel.faults.first,
-                                    kernel.faults.end - kernel.faults.first));
+      kernels.push_back(fmt::format(
+          "{{{}, {}, {}, {{{}, {}}}, {{{}, {}}}, {}}}", printString(kernel.name), kernel.groupSize,
+          kernel.itemsPerTile, ports.size(), kernel.ports.size(), kernel.faults.first,
+          kernel.faults.end - kernel.faults.first, kernel.numbers.value_or(-1)));
       auto port = kernel.ports.begin();
       for (const std::vector<EdgeId> *edges : {&region.inputs, &region.outputs})
         for (const EdgeId edge : *edges) {

@@ -122,7 +122,7 @@ private:
     std::string lines = pointTo(*node.target, "to");
     lines += pointTo(*node.value, "from");
     lines += fmt::format("for (long at = 0; at < {}; ++at)\n  to[at] = from[at];\n",
-                         exprs_.printNumber(Value::ofInteger(Scalar::I64, count)));
+                         exprs_.printCount(count));
     return braced(lines) + "\n";
   }
 

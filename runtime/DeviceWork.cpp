@@ -61,6 +61,8 @@ void DeviceWork::prepareLauncher(int32_t task) {
   launcher.faultWords = device_.allocateWith(launcher.faultCopies.data(),
                                              int64_t{sizeof(cl_uint)} * kernel.faults.count);
   launcher.kernel.setArg(1, launcher.faultWords);
+  if (kernel.numbers >= 0)
+    launcher.kernel.setArg(FirstPortArgument + 2 * kernel.ports.count, cl_long{kernel.numbers});
 }
 
 void DeviceWork::setTables(const std::vector<std::byte> &tables) {

@@ -120,6 +120,9 @@ struct Kernel {
   int64_t itemsPerTile;
   Range ports;  ///< In `Plan::kernelPorts`.
   Range faults; ///< In `Plan::faultSites`.
+  /// Unless negative, one more `long` argument after the ports: where in `tables` a function that
+  /// kernels share finds the numbers of this one.
+  int64_t numbers = -1;
 };
 
 /// One region of the graph. Tasks are in topological order, and hold every node once.

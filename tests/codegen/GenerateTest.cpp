@@ -85,14 +85,19 @@ TEST(LoopedKernel, KeepsNamesAndLinesAndChecksNothingThatIsProved) {
                              Not(HasSubstr("atomic_min"))));
 }
 
-TEST(LoopedKernel, EqualCodeIsPrintedOnce) {
-  const std::string kernels = generated(pipeline(3, "x = 100 / x"), "kernels.cl");
-  EXPECT_EQ(llvm::StringRef(kernels).count("\nkernel "), 1);
+TEST(LoopedKernel, OnlyAFewOfOneShapeGetTheirOwnCode) {
+  auto countKernels = [](int operators, const std::string &work) {
+    return llvm::StringRef(generated(pipeline(operators, work), "kernels.cl")).count("\nkernel ");
+  };
+  EXPECT_EQ(countKernels(3, "x = 100 / x"), 1);
+  EXPECT_EQ(countKernels(3, "x = k / x"), 3);
+  EXPECT_EQ(countKernels(50, "x = k / x"), 1);
 }
 
 TEST(HostOperators, OnlyAFewOfOneShapeGetTheirOwnCode) {
   auto countFunctions = [](int operators) {
-    const std::string host = generated(pipeline(operators, "x = s += k * x"), hostSourceName);
+    const std::string host =
+        generated(pipeline(operators, "x = s = s * s + k * x"), hostSourceName);
     return llvm::StringRef(host).count("_fire(void");
   };
   EXPECT_EQ(countFunctions(3), 3);
