@@ -97,7 +97,7 @@ TEST(LoopedKernel, OnlyAFewOfOneShapeGetTheirOwnCode) {
 TEST(HostOperators, OnlyAFewOfOneShapeGetTheirOwnCode) {
   auto countFunctions = [](int operators) {
     const std::string host =
-        generated(pipeline(operators, "x = s = s * s + k * x"), hostSourceName);
+        generated(pipeline(operators, "x = s = s * s + x + k"), hostSourceName);
     return llvm::StringRef(host).count("_fire(void");
   };
   EXPECT_EQ(countFunctions(3), 3);
