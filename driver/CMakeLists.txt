@@ -8,11 +8,14 @@ add_library(costream_driver STATIC
   GraphOutput.cpp
   Interpret.cpp
   Passes.cpp
+  Quoting.cpp
   System.cpp
 )
 target_link_libraries(costream_driver PUBLIC costream_codegen costream_frontend costream_runtime_io
                                       PRIVATE CLI11::CLI11)
 set_property(SOURCE CommandLine.cpp PROPERTY COMPILE_DEFINITIONS COSTREAM_VERSION="${PROJECT_VERSION}")
+# Clang cannot compile LLVM 14's JSON.h as C++20.
+set_property(SOURCE Quoting.cpp PROPERTY COMPILE_OPTIONS -std=c++17)
 
 add_executable(costreamc Main.cpp)
 target_link_libraries(costreamc PRIVATE costream_driver costream_runtime)

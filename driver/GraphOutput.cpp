@@ -2,10 +2,12 @@
 
 #include "driver/Error.h"
 #include "driver/FoldedGraph.h"
+#include "driver/Quoting.h"
 #include "driver/System.h"
 #include "ir/Printer.h"
 
-#include <llvm/Support/JSON.h>
+#include <fmt/format.h>
+#include <llvm/ADT/STLExtras.h>
 
 #include <set>
 
@@ -19,24 +21,6 @@ constexpr std::string_view hostColour = "#fde3c0";
 constexpr std::string_view portColour = "#e8e8e8";
 /// Taken in turn, so that neighbouring kernels differ.
 constexpr std::string_view kernelColours[] = {"#cfe3fa", "#d3f0d3", "#e4d9f7", "#c9eff0"};
-
-std::string asUtf8(const std::string &text) {
-  return llvm::json::isUTF8(text) ? text : llvm::json::fixUTF8(text);
-}
-
-/// Graphviz reads escapes and HTML entities even in a quoted string.
-std::string escapeLabel(const std::string &text) {
-  std::string escaped;
-  for (char c : asUtf8(text)) {
-    if (c == '"' || c == '\\')
-      escaped += {'\\', c};
-    else if (c == '&')
-      escaped += "&amp;";
-    else
-      escaped += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
-  }
-  return escaped;
-}
 
 /// "4" if `get` gives 4 for all of `ids`, or else a range such as "2–16".
 std::string rangeOf(const std::vector<int32_t> &ids, llvm::function_ref<int64_t(int32_t)> get) {
@@ -73,28 +57,23 @@ public:
       text += " }\n";
     }
     for (const FoldedGraph::Arrow &arrow : folded.arrows)
-      text += fmt::format("  n{} -> n{} [label=\"{}\", tooltip=\"{}\"];\n", arrow.from, arrow.to,
+      text += fmt::format("  n{} -> n{} [label=\"{}\", tooltip={}];\n", arrow.from, arrow.to,
                           labelOf(arrow),
-                          escapeLabel(toString(graph_.edges[arrow.edges.front()].token)));
+                          quoteForDot(toString(graph_.edges[arrow.edges.front()].token)));
     return text + "}\n";
   }
 
   std::string json() const {
-    std::string text;
-    llvm::raw_string_ostream out(text);
-    llvm::json::OStream json(out, 2);
-    auto list = [&](llvm::StringRef name, size_t count, auto writeItem) {
-      json.attributeArray(name, [&] {
-        for (size_t id = 0; id < count; ++id)
-          json.object([&] { (this->*writeItem)(json, static_cast<int32_t>(id)); });
-      });
+    auto list = [&](std::string_view name, size_t count, auto fieldsOf) {
+      std::vector<std::string> items;
+      for (int32_t id = 0; id < static_cast<int32_t>(count); ++id)
+        items.push_back(fmt::format(R"(    {{"id": {}, {}}})", id, (this->*fieldsOf)(id)));
+      return fmt::format("  \"{}\": [\n{}\n  ]", name, fmt::join(items, ",\n"));
     };
-    json.object([&] {
-      list("nodes", graph_.nodes.size(), &GraphWriter::writeNode);
-      list("edges", graph_.edges.size(), &GraphWriter::writeEdge);
-      list("regions", program_.partition.regions.size(), &GraphWriter::writeRegion);
-    });
-    return text + "\n";
+    return fmt::format("{{\n{},\n{},\n{}\n}}\n",
+                       list("nodes", graph_.nodes.size(), &GraphWriter::fieldsOfNode),
+                       list("edges", graph_.edges.size(), &GraphWriter::fieldsOfEdge),
+                       list("regions", kernelOfRegion_.size(), &GraphWriter::fieldsOfRegion));
   }
 
 private:
@@ -128,9 +107,9 @@ private:
     std::string_view colour = isPort       ? portColour
                               : kernel < 0 ? hostColour
                                            : kernelColours[kernel % std::size(kernelColours)];
-    return fmt::format(R"(label="{}\nfires {}; {}", tooltip="{}", fillcolor="{}"{}{})",
-                       escapeLabel(title), firings, describePlace(box.nodes),
-                       escapeLabel(node.path), colour,
+    std::string label = fmt::format("{}\nfires {}; {}", title, firings, describePlace(box.nodes));
+    return fmt::format(R"(label={}, tooltip={}, fillcolor="{}"{}{})", quoteForDot(label),
+                       quoteForDot(node.path), colour,
                        node.isRouter() ? ", fontsize=9, height=0, style=filled" : "",
                        isWide ? ", peripheries=2" : "");
   }
@@ -143,40 +122,30 @@ private:
     return range(&Edge::peek) == range(&Edge::pop) ? label : label + ", peek " + range(&Edge::peek);
   }
 
-  void writeNode(llvm::json::OStream &json, NodeId id) const {
+  std::string fieldsOfNode(NodeId id) const {
     const Node &node = graph_.nodes[id];
-    json.attribute("id", id);
-    json.attribute("kind", std::string(nameOf(node.kind)));
-    json.attribute("name", asUtf8(node.name));
-    json.attribute("path", asUtf8(node.path));
-    json.attribute("startup", program_.rates.startup[id]);
-    json.attribute("repetitions", program_.rates.repetitions[id]);
-    json.attribute("inputs", llvm::json::Array(node.inputs));
-    json.attribute("outputs", llvm::json::Array(node.outputs));
-    json.attribute("region", regionOf(id));
+    return fmt::format(R"("kind": "{}", "name": {}, "path": {}, "startup": {}, "repetitions": {}, )"
+                       R"("inputs": [{}], "outputs": [{}], "region": {})",
+                       nameOf(node.kind), quoteForJson(node.name), quoteForJson(node.path),
+                       program_.rates.startup[id], program_.rates.repetitions[id],
+                       fmt::join(node.inputs, ", "), fmt::join(node.outputs, ", "), regionOf(id));
   }
 
-  void writeEdge(llvm::json::OStream &json, EdgeId id) const {
+  std::string fieldsOfEdge(EdgeId id) const {
     const Edge &edge = graph_.edges[id];
-    json.attribute("id", id);
-    json.attribute("name", asUtf8(edge.name));
-    json.attribute("token", asUtf8(toString(edge.token)));
-    json.attribute("from", edge.from);
-    json.attribute("to", edge.to);
-    json.attribute("push", edge.push);
-    json.attribute("pop", edge.pop);
-    json.attribute("peek", edge.peek);
+    return fmt::format(
+        R"("name": {}, "token": {}, "from": {}, "to": {}, "push": {}, "pop": {}, "peek": {})",
+        quoteForJson(edge.name), quoteForJson(toString(edge.token)), edge.from, edge.to, edge.push,
+        edge.pop, edge.peek);
   }
 
-  void writeRegion(llvm::json::OStream &json, int32_t id) const {
+  std::string fieldsOfRegion(int32_t id) const {
     const Region &region = program_.partition.regions[id];
-    json.attribute("id", id);
-    json.attribute("kind", std::string(nameOf(region.kind)));
-    json.attribute("device", kernelOfRegion_[id] < 0 ? "host" : "opencl");
-    if (kernelOfRegion_[id] >= 0)
-      json.attribute("kernel", kernelOfRegion_[id]);
-    json.attribute("stage", program_.schedule.stages[id]);
-    json.attribute("nodes", llvm::json::Array(region.nodes));
+    int kernel = kernelOfRegion_[id];
+    return fmt::format(R"("kind": "{}", "device": {}, "stage": {}, "nodes": [{}])",
+                       nameOf(region.kind),
+                       kernel < 0 ? R"("host")" : fmt::format(R"("opencl", "kernel": {})", kernel),
+                       program_.schedule.stages[id], fmt::join(region.nodes, ", "));
   }
 
   const ScheduledProgram &program_;

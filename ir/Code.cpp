@@ -35,22 +35,25 @@ ExprRef makeApply(Op op, Scalar type, std::vector<ExprRef> operands, Location lo
 }
 
 ExprRef makeVariable(VariableRef variable, Location location) {
+  Type type = variable->type;
   return share({.kind = Expr::Kind::Variable,
-                .type = variable->type,
+                .type = type,
                 .location = location,
                 .variable = std::move(variable)});
 }
 
 ExprRef makeElement(ExprRef array, ExprRef index, Location location) {
+  Type type = array->type.element();
   return share({.kind = Expr::Kind::Element,
-                .type = array->type.element(),
+                .type = type,
                 .location = location,
                 .operands = {std::move(array), std::move(index)}});
 }
 
 ExprRef makeMember(ExprRef object, int field, Location location) {
+  Type type = object->type.fields()[field].type;
   return share({.kind = Expr::Kind::Member,
-                .type = object->type.fields()[field].type,
+                .type = type,
                 .location = location,
                 .operands = {std::move(object)},
                 .field = field});

@@ -172,7 +172,9 @@ def cache(s: Session) -> None:
 
 
 def host_functions(s: Session) -> None:
-    s.write("app.cos", "int twice(int);\n" + COUNTER.replace("println(S[0].x)", "println(twice(21))"))
+    s.write(
+        "app.cos", "int twice(int);\n" + COUNTER.replace("println(S[0].x)", "println(twice(21))")
+    )
     expect_in(s.error(1, "app.cos"), "app.cos:1:", "'twice'", "--link")
     message = s.error(1, "run", "app.cos", "--interpret")
     expect_in(message, "host function 'twice'")
@@ -201,7 +203,9 @@ def graph(s: Session) -> None:
     s.write("app.cos", COUNTER.replace("Show(S) { work { println(S[0].x); } };", sink))
     for source, title in (("bank", "Scale \N{MULTIPLICATION SIGN}12"), ("app", f"output {name}")):
         s.output("graph", f"{source}.cos")
-        expect_in("".join(ElementTree.parse(s.folder / f"{source}.svg").getroot().itertext()), title)
+        expect_in(
+            "".join(ElementTree.parse(s.folder / f"{source}.svg").getroot().itertext()), title
+        )
 
 
 def moved_installation(s: Session) -> None:
