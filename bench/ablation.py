@@ -10,6 +10,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 from functools import cache
 from os import cpu_count
 from pathlib import Path
@@ -60,7 +61,8 @@ def print_tables(folder: Path, flags: list[str]) -> None:
     def cell(name: str, step: str | None, mode: str, *more: str) -> str:
         rate = figures(name, step, mode, *more)["input_tokens_per_second"]
         full = figures(name, None, mode)["input_tokens_per_second"]
-        return f"{rate / 1e9:.3g}" + (f" ({full / rate:.2f}x)" if step else "")
+        rounded = Decimal(f"{rate / 1e9:.3g}")
+        return f"{rounded:f}" + (f" ({full / rate:.2f}x)" if step else "")
 
     def label(step: str | None) -> str:
         return f"`--disable={step}`" if step else "Everything on"

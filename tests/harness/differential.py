@@ -1,4 +1,4 @@
-"""Compiles random programs with --fp=strict, and compares their output with the interpreter's.
+"""Compiles random programs, and compares their output with the interpreter's.
 
 Program N is the same on every run, so `--seed N --count 1 --keep DIR` repeats a failure and leaves
 its source, kernels and data in DIR/N. A smaller --size finds smaller failures.
@@ -49,17 +49,25 @@ def run(runner: Runner, program: Program, flags: list[str], folder: Path) -> lis
     return [np.fromfile(f, layout(port)) for port, f in zip(program.outputs, files, strict=True)]
 
 
-def difference(port: Stream, got: Tokens, want: Tokens) -> str | None:
+def mismatches(got: Tokens, want: Tokens, tolerance: float) -> NDArray[np.bool_]:
+    if tolerance:
+        return ~(np.abs(got - want) <= tolerance * np.abs(want).max(initial=1))
+    # IEEE 754 leaves the bits of a NaN open.
+    bits = f"u{want.itemsize}"
+    return (got.view(bits) != want.view(bits)) & ~(np.isnan(got) & np.isnan(want))
+
+
+def difference(port: Stream, got: Tokens, want: Tokens, tolerance: float | None) -> str | None:
+    """With no tolerance at all, only the lengths are compared."""
     if len(got) != len(want):
         return f"{port.name} has {len(got)} tokens, expected {len(want)}"
+    if tolerance is None:
+        return None
     for scalar in port.token.scalars():
-        a, b, bits = got[scalar.text], want[scalar.text], f"u{scalar.type.bits // 8}"
-        # IEEE 754 leaves the bits of a NaN open.
-        wrong = np.flatnonzero((a.view(bits) != b.view(bits)) & ~(np.isnan(a) & np.isnan(b)))
-        if len(wrong):
-            i = wrong[0]
+        a, b = got[scalar.text], want[scalar.text]
+        if len(wrong := np.flatnonzero(mismatches(a, b, tolerance))):
             return (
-                f"{port.name}[{i}]{scalar.text} is {a[i]}, expected {b[i]}; "
+                f"{port.name}[{wrong[0]}]{scalar.text} is {a[wrong[0]]}, expected {b[wrong[0]]}; "
                 f"{len(wrong)} of {len(want)} differ, at {wrong[:12].tolist()}"
             )
     return None
@@ -70,16 +78,19 @@ def check_program(tools: Toolchain, seed: int, size: int, flags: list[str], fold
     program = random_program(rng, size)
     source = folder / "program.cos"
     source.write_text(program.text)
+    strict = tools.compile(source, ["--fp=strict", *flags], folder).native
+    fast = tools.compile(source, flags, folder)
 
     def interpret(length: int) -> list[Tokens]:
         write_inputs(program, length, rng, folder)
         return run(tools.interpreter(source), program, [], folder)
 
     def compare(runner: Runner, want: list[Tokens], *args: str) -> None:
+        mode, tolerance = ("strict", 0.0) if runner is strict else ("fast", program.tolerance)
         got = run(runner, program, list(args), folder)
         for port, a, b in zip(program.outputs, got, want, strict=True):
-            if problem := difference(port, a, b):
-                raise Failure(f"{' '.join([runner.name, *args])}: {problem}")
+            if problem := difference(port, a, b, tolerance):
+                raise Failure(f"{' '.join([runner.name, f'--fp={mode}', *args])}: {problem}")
 
     # Deep windows and decimation can swallow thousands of tokens before the first output.
     length = rng.randint(1000, 4000)
@@ -87,18 +98,16 @@ def check_program(tools: Toolchain, seed: int, size: int, flags: list[str], fold
         if length > 5_000_000:
             raise Failure(f"the interpreter gives next to no output for {length} tokens")
         length *= 3
-    strict = tools.compile(source, ["--fp=strict", *flags], folder).native
     compare(strict, want)
     for expansion in (rng.randint(1, 4), rng.randint(5, 200)):
         compare(strict, want, f"--expansion={max(expansion, length // MOST_BATCHES)}")
-    if tools.oclgrind and (simulated := tools.compile(source, flags, folder).simulated):
-        # This build is not strict, so only a program without floats must keep its bits.
-        if program.has_floats:
-            run(simulated, program, [], folder)
-        else:
-            compare(simulated, want)
+    if fast.simulated:
+        compare(fast.simulated, want)
     compare(strict, interpret(rng.randrange(length // 4)), "--expansion=1")
-    compare(strict, interpret(length + rng.randint(10_000, 30_000)))
+    want = interpret(length + rng.randint(10_000, 30_000))
+    compare(strict, want)
+    if program.tolerance is not None:
+        compare(fast.native, want, f"--expansion={rng.randint(100, 5000)}")
 
 
 def check_seed(options: argparse.Namespace, seed: int, folder: Path) -> None:

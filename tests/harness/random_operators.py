@@ -181,10 +181,13 @@ Form = Callable[[Operator], list[str]]
 STATEFUL: list[Form] = [counter, recurrence, delay_line]
 
 
-def stateless_forms(op: Operator) -> list[Form]:
+def stateless_forms(op: Operator, smooth: bool) -> list[Form]:
     """The forms that suit the operator's rates. A repeated one is likelier."""
-    forms: list[Form] = [gather, weighted_sum, branches, resample, table_lookup, scratch_array] * 2
-    forms += [weighted_sum] * 3 + [op.rng.choice([data_dependent_index, data_dependent_loop])]
+    forms: list[Form] = [gather, resample, scratch_array] * 2
+    forms += [weighted_sum] * 5
+    if not smooth:
+        forms += [branches, table_lookup] * 2
+        forms.append(op.rng.choice([data_dependent_index, data_dependent_loop]))
     if op.push <= 6:
         forms += [straight_line] * 4
     if op.pop == op.push > 1:
@@ -194,8 +197,8 @@ def stateless_forms(op: Operator) -> list[Form]:
     return forms
 
 
-def operator_text(op: Operator, stateful: bool) -> list[str]:
-    form = op.rng.choice(STATEFUL if stateful else stateless_forms(op))
+def operator_text(op: Operator, stateful: bool, smooth: bool) -> list[str]:
+    form = op.rng.choice(STATEFUL if stateful else stateless_forms(op, smooth))
     work = block("work", form(op))
     init = block("init", op.init) if op.init else []
     window = f"window {{ In sliding({op.peek}, {op.pop}); Out tumbling({op.push}); }}"

@@ -39,15 +39,19 @@ class Program:
     text: str
     inputs: list[Stream]
     outputs: list[Stream]
-    has_floats: bool
+    #: How far --fp=fast may move an output, as a share of its peak. None if a rounded float can
+    #: decide a branch or become an integer.
+    tolerance: float | None
 
 
 class Generator:
-    def __init__(self, rng: random.Random, stateful: bool) -> None:
+    def __init__(self, rng: random.Random, stateful: bool, smooth: bool) -> None:
         self.rng = rng
+        #: Whether the outputs must be continuous functions of the inputs, all floats.
+        self.smooth = smooth
         self.state_chance = 0.25 if stateful else 0
         self.sizes = rng.choice(SIZE_FAMILIES)
-        self.tokens = [random_token(rng) for _ in range(rng.choice([1, 1, 2, 3]))]
+        self.tokens = [random_token(rng, smooth) for _ in range(rng.choice([1, 1, 2, 3]))]
         self.composites: list[list[str]] = []
         self.streams: list[Stream] = []
         self.wiring: list[str] = []
@@ -77,7 +81,7 @@ class Generator:
         scale = self.size(LARGEST_BLOCK // max(gain.numerator, gain.denominator))
         pop, push = scale * gain.denominator, scale * gain.numerator
         op = Operator(self.rng, source, result, pop + self.overlap(), pop, push)
-        return operator_text(op, stateful=self.rng.random() < self.state_chance)
+        return operator_text(op, self.rng.random() < self.state_chance, self.smooth)
 
     def pipeline(self, source: Token, result: Token, gain: Fraction, budget: int) -> list[str]:
         count = self.rng.randint(2, min(budget, 4))
@@ -164,9 +168,10 @@ class Generator:
         main = block(f"composite Main({', '.join(ports)})", ["int k = 1;", *inner, *self.wiring])
         text = "\n\n".join("\n".join(lines) for lines in [*self.composites, main]) + "\n"
         has_floats = any(scalar.is_float for token in self.tokens for scalar, _ in token.fields)
-        return Program(text, inputs, ends, has_floats)
+        return Program(text, inputs, ends, 1e-4 if self.smooth else None if has_floats else 0)
 
 
 def random_program(rng: random.Random, size: int) -> Program:
-    """A program of up to about `size` distinct operators. One in three has state."""
-    return Generator(rng, stateful=rng.random() < 1 / 3).program(rng.randint((size + 2) // 3, size))
+    """A program of up to about `size` distinct operators."""
+    generator = Generator(rng, stateful=rng.random() < 1 / 3, smooth=rng.random() < 1 / 4)
+    return generator.program(rng.randint((size + 2) // 3, size))

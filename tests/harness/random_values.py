@@ -76,11 +76,12 @@ class Token:
         ]
 
 
-def random_token(rng: random.Random) -> Token:
+def random_token(rng: random.Random, only_floats: bool) -> Token:
     if rng.random() < 0.4:
-        return Token(((rng.choice([INT, FLOAT]), None),))
+        return Token(((FLOAT if only_floats else rng.choice([INT, FLOAT]), None),))
+    scalars = [scalar for scalar in SCALARS if scalar.is_float or not only_floats]
     lengths = rng.choices([None, 2, 3], [14, 1, 1], k=rng.choice([1, 1, 2, 2, 3]))
-    return Token(tuple((rng.choice(SCALARS), length) for length in lengths))
+    return Token(tuple((rng.choice(scalars), length) for length in lengths))
 
 
 INTEGER_MIXES = [
@@ -94,11 +95,12 @@ INTEGER_MIXES = [
     "{a} < {b} ? {a} + 1 : {b} - {a}",
     "{a} * {odd} + {b} + k",
 ]
+# All are continuous, so rounding an operand otherwise changes the result only a little.
 FLOAT_MIXES = [
     "{a} * {weight}f + {b} * 0.5f",
     "{a} * {weight} - {b} * 0.7",
     "{a} - {b}",
-    "{a} > {b} ? {a} - {b} : {b} * {weight}f",
+    "{a} > {b} ? {a} - {b} : ({b} - {a}) * {weight}f",
     "{a} / (1.5f + {b} * {b})",
     "{a} * {weight}f + {b} + k * 0.03125f",
 ]
