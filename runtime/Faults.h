@@ -15,6 +15,7 @@ struct Turn {
   int64_t iteration = INT64_MAX;
   int32_t node = INT32_MAX;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the implicit comparison with 0.
   auto operator<=>(const Turn &) const = default;
 };
 

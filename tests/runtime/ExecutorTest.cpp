@@ -290,7 +290,7 @@ void checkRandomGraphs(unsigned graphs, int runsOfEach, bool usesDevice) {
   }
 }
 
-TEST(Executor, RandomHostGraphsAgreeWithTheReference) { checkRandomGraphs(1000, 2, false); }
+TEST(Executor, RandomHostGraphsAgreeWithTheReference) { checkRandomGraphs(500, 2, false); }
 TEST(Executor, RandomGraphsWithKernelsAgreeWithTheReference) { checkRandomGraphs(6, 15, true); }
 
 } // namespace

@@ -105,9 +105,7 @@ TEST_F(Ports, LargeFileIsReadInOrderByManyThreads) {
 }
 
 TEST_F(Ports, TextIsReadAsPeopleSaveIt) {
-  for (const char *text : {"1.5,2\n3,4\n", "1.5,2\r\n3,4", "1.5,2\r3,4\r",
-                           "\xEF\xBB\xBF"
-                           "1.5,2\n3,4\n",
+  for (const char *text : {"1.5,2\n3,4\n", "1.5,2\r\n3,4", "1.5,2\r3,4\r", "\uFEFF1.5,2\n3,4\n",
                            "1.5;2\n3;4\n", "1.5\t2\n3\t4\n", "\"1.5\",\"2\"\n\" 3\",\"4\"\n",
                            "1.5 , +2,,\n\n,\n3,4e0\n", "1.5,2,3,4", "re,im\n1.5,2\n3,4\n",
                            "Run 7, May\n\nre (V),im (V)\n1.5,2\n3,4\n", "# x\n1.5,2 # y\n3,4\n"})
