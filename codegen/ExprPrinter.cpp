@@ -27,11 +27,21 @@ std::string describeOverrun(const Expr &array) {
 } // namespace
 
 std::string ExprPrinter::print(const Expr &expr) {
+  if (expr.isPlace() && !rootOf(expr)) {
+    const std::string address = printAddress(expr);
+    return fmt::format(
+        "{}.access<{}>({})", address, module_.declare(expr.type, ""),
+        printSite(expr,
+                  "an access through a pointer is outside its variable, or the pointer is null"));
+  }
   switch (expr.kind) {
   case Expr::Kind::Literal: return printNumber(expr.value);
   case Expr::Kind::Apply: return printApply(expr);
   case Expr::Kind::Variable: return printVariable(*expr.variable);
-  case Expr::Kind::Element: return printElement(expr);
+  case Expr::Kind::Element: {
+    const std::string array = print(*expr.operands[0]);
+    return fmt::format("{}[{}]", array, withoutParentheses(printIndex(expr)));
+  }
   case Expr::Kind::Member:
     return print(*expr.operands[0]) + "." + Module::nameOfField(expr.operands[0]->type, expr.field);
   default: return printPointerOperation(expr);
@@ -117,7 +127,7 @@ std::string ExprPrinter::printApply(const Expr &expr) {
   std::vector<std::string> operands;
   operands.reserve(expr.operands.size());
   for (const ExprRef &operand : expr.operands)
-    operands.push_back(print(*operand));
+    operands.push_back(operand->type.isScalar() ? print(*operand) : printBounded(*operand));
   const Scalar type = expr.type.scalar();
   if (ranges_.mayFault(expr))
     operands[1] = printCheck(divisorCheckName(type), withoutParentheses(operands[1]), expr,
@@ -127,40 +137,61 @@ std::string ExprPrinter::printApply(const Expr &expr) {
   return printOp(module_.dialect(), expr.op, type, expr.operands.back()->type.scalar(), operands);
 }
 
-std::string ExprPrinter::printElement(const Expr &expr) {
-  const Expr &array = *expr.operands[0];
-  const std::string base = print(array);
-  std::string index(withoutParentheses(print(*expr.operands[1])));
-  if (ranges_.mayFault(expr)) {
-    index += ", " + printCount(array.type.length());
-    index = printCheck(indexCheckName, index, expr, describeOverrun(array));
-  }
-  return fmt::format("{}[{}]", base, index);
+std::string ExprPrinter::printIndex(const Expr &element) {
+  std::string index = print(*element.operands[1]);
+  if (!ranges_.mayFault(element))
+    return index;
+  const Expr &array = *element.operands[0];
+  index = fmt::format("{}, {}", withoutParentheses(index), printCount(array.type.length()));
+  return printCheck(indexCheckName, index, element, describeOverrun(array));
 }
 
 std::string ExprPrinter::printPointerOperation(const Expr &expr) {
   const Expr &first = *expr.operands[0];
-  const std::string operand = print(first);
-  switch (expr.kind) {
-  case Expr::Kind::Dereference:
-    return fmt::format(
-        "(*({}){})", module_.declare(expr.type, "*"),
-        printCheck(pointerCheckName, operand, expr, "an access through a null pointer"));
-  case Expr::Kind::AddressOf:
-    return fmt::format("((Pointer){}{})", first.type.kind() == Type::Kind::Array ? "" : "&",
-                       operand);
-  case Expr::Kind::Advance: return fmt::format("({} + {})", operand, print(*expr.operands[1]));
-  default: return fmt::format("(({}){})", module_.declare(expr.type, ""), operand);
+  if (expr.kind == Expr::Kind::AddressOf)
+    return printAddress(first);
+  if (expr.kind == Expr::Kind::PointerCast)
+    return fmt::format("({}(Pointer){})", expr.type.isScalar() ? "(unsigned long)" : "",
+                       print(first));
+  const std::string pointer = printBounded(first);
+  return fmt::format("{}.advanced({})", pointer, withoutParentheses(print(*expr.operands[1])));
+}
+
+/// A `BoundedPointer` to `place`. Its indices are checked, but not a pointer that it starts from.
+std::string ExprPrinter::printAddress(const Expr &place) {
+  if (place.kind == Expr::Kind::Variable) {
+    const std::string variable = print(place);
+    return fmt::format("BoundedPointer::to({}{}, {})",
+                       place.type.kind() == Type::Kind::Array ? "" : "&", variable,
+                       printCount(place.type.size()));
   }
+  const Expr &outer = *place.operands[0];
+  if (place.kind == Expr::Kind::Dereference)
+    return printBounded(outer);
+  const std::string base = printAddress(outer);
+  if (place.kind == Expr::Kind::Member)
+    return fmt::format("{}.advanced({})", base, outer.type.fields()[place.field].offset);
+  const std::string index = printIndex(place);
+  return fmt::format("{}.advanced({} * {})", base, index, printCount(place.type.size()));
+}
+
+std::string ExprPrinter::printBounded(const Expr &pointer) {
+  const std::string text = print(pointer);
+  const bool isBounded =
+      pointer.kind == Expr::Kind::AddressOf || pointer.kind == Expr::Kind::Advance;
+  return isBounded ? text : fmt::format("BoundedPointer{{{}}}", withoutParentheses(text));
+}
+
+std::string ExprPrinter::printSite(const Expr &checked, std::string message) {
+  const int site = module_.addFaultSite(checked.location, std::move(message));
+  sites_.include({site, site + 1});
+  ++checkCount_;
+  return printNumber(Value::ofInteger(Scalar::I32, site));
 }
 
 std::string ExprPrinter::printCheck(std::string_view helper, std::string_view arguments,
                                     const Expr &checked, std::string message) {
-  const int site = module_.addFaultSite(checked.location, std::move(message));
-  sites_.include({site, site + 1});
-  ++checkCount_;
-  return fmt::format("{}({}, {}{})", helper, arguments,
-                     printNumber(Value::ofInteger(Scalar::I32, site)),
+  return fmt::format("{}({}, {}{})", helper, arguments, printSite(checked, std::move(message)),
                      module_.dialect() == Dialect::OpenCL ? ", failed" : "");
 }
 

@@ -19,7 +19,8 @@ struct Style {
   bool isAnonymous = false;
 };
 
-/// Checks an index or a divisor only where `Ranges` cannot prove it safe. On the host a failed
+/// Checks an index or a divisor only where `Ranges` cannot prove it safe, and every access
+/// through a pointer, which only the host has. On the host a failed
 /// check throws. On the device it notes its site in `*failed` and gives a harmless value.
 class ExprPrinter {
 public:
@@ -57,8 +58,11 @@ public:
 private:
   std::string printVariable(const Variable &variable);
   std::string printApply(const Expr &expr);
-  std::string printElement(const Expr &expr);
+  std::string printIndex(const Expr &element);
   std::string printPointerOperation(const Expr &expr);
+  std::string printAddress(const Expr &place);
+  std::string printBounded(const Expr &pointer);
+  std::string printSite(const Expr &checked, std::string message);
   std::string printCheck(std::string_view helper, std::string_view arguments, const Expr &checked,
                          std::string message);
   bool needsNoCare(const Expr &expr) const;

@@ -2,6 +2,7 @@
 
 #include "codegen/Text.h"
 #include "ir/Diagnostics.h"
+#include "transform/Effects.h"
 
 #include <fmt/format.h>
 #include <llvm/Support/Path.h>
@@ -29,6 +30,12 @@ std::string Module::declare(const Type &type, std::string declarator) {
   if (declarator.starts_with('*'))
     declarator = "(" + declarator + ")";
   return declare(type.element(), fmt::format("{}[{}]", declarator, type.length()));
+}
+
+std::string Module::declareValue(const Type &type, std::string declarator, bool isEscaped) {
+  if (type.kind() == Type::Kind::Pointer && !isEscaped)
+    return "BoundedPointer " + declarator;
+  return declare(type, std::move(declarator));
 }
 
 std::string Module::nameOfField(const Type &type, int field) {
@@ -79,10 +86,15 @@ std::string Module::printSignature(const Function &function,
     list.emplace_back(dialect_ == Dialect::Cpp
                           ? "Context &context"
                           : "global const uchar *restrict tables, uint *failed");
-  for (size_t index = 0; index < parameters.size(); ++index)
-    list.push_back(declare(function.parameters[index]->type, parameters[index]));
+  const bool isHost = !function.body;
+  const Effects effects = isHost ? Effects{} : effectsOf(*function.body);
+  for (size_t index = 0; index < parameters.size(); ++index) {
+    const Variable *parameter = function.parameters[index].get();
+    list.push_back(declareValue(parameter->type, parameters[index],
+                                isHost || effects.escaped.contains(parameter)));
+  }
   const std::string head = fmt::format("{}({})", nameOf(function), fmt::join(list, ", "));
-  return (function.body ? "static " : "") + declare(function.result, head);
+  return (isHost ? "" : "static ") + declareValue(function.result, head, isHost);
 }
 
 std::string_view Module::hiddenArguments() const {

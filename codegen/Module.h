@@ -44,6 +44,9 @@ public:
 
   /// A C declaration, such as "float h[4]". `declarator` may be empty, or a pointer: "*h".
   std::string declare(const Type &type, std::string declarator);
+  /// Likewise for a local, a parameter or a result. A pointer among them keeps its bounds, unless
+  /// other pointers can reach it, since they expect a plain address.
+  std::string declareValue(const Type &type, std::string declarator, bool isEscaped);
   static std::string nameOfField(const Type &type, int field);
 
   /// Needs a `Global` or an `Extern`.

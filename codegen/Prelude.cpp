@@ -105,8 +105,7 @@ struct Check {
 
 std::vector<Check> listChecks(Dialect dialect) {
   std::vector<Check> checks{
-      {std::string(indexCheckName), "long", "a >= 0 && a < length", "0", ", long length"},
-      {std::string(pointerCheckName), "Pointer", "a != 0", "0"}};
+      {std::string(indexCheckName), "long", "a >= 0 && a < length", "0", ", long length"}};
   for (const Scalar type : wideIntegers)
     checks.push_back({divisorCheckName(type), typeName(dialect, type), "a != 0", "1"});
   return checks;

@@ -14,7 +14,6 @@ std::string saturationName(Scalar from, Scalar to);
 /// Checks give back their first argument, and take a fault site after their others. On the device
 /// they then take `failed`. An index is followed by its array's length.
 constexpr std::string_view indexCheckName = "checked_index";
-constexpr std::string_view pointerCheckName = "checked_pointer";
 std::string divisorCheckName(Scalar type);
 
 /// Whether `code` names `double` or has a literal of that type, outside its `//` comments.

@@ -53,6 +53,7 @@ public:
       : module_(module), exprs_(exprs), leavesOnFault_(leavesOnFault) {}
 
   std::string printAll(const Block &code) {
+    escaped_ = effectsOf(code).escaped;
     const std::string text = print(code);
     // The braces keep the jump from crossing a declaration.
     return leaves_ ? braced(text) + "\ndone:;\n" : text;
@@ -96,7 +97,10 @@ private:
   }
 
   std::string declare(const Variable &variable, std::string_view value) {
-    return fmt::format("{} = {};\n", module_.declare(variable.type, exprs_.name(variable)), value);
+    return fmt::format(
+        "{} = {};\n",
+        module_.declareValue(variable.type, exprs_.name(variable), escaped_.contains(&variable)),
+        value);
   }
 
   std::string print(const Declare &node) {
@@ -213,6 +217,7 @@ private:
   Module &module_;
   ExprPrinter &exprs_;
   bool leavesOnFault_;
+  llvm::SetVector<const Variable *> escaped_;
   bool leaves_ = false;
   Step step_;
   int steps_ = 0;

@@ -34,6 +34,39 @@ struct Context {
   [[noreturn]] static void fault(int32_t site) { throw Fault{site}; }
 };
 
+/// A pointer that knows the variable it was made from. Locals, parameters and results keep that
+/// knowledge; memory and host functions hold plain addresses, which are only known not to be null.
+class BoundedPointer {
+public:
+  BoundedPointer(char *address = nullptr) : address_(reinterpret_cast<uintptr_t>(address)) {}
+  static BoundedPointer to(const void *variable, size_t size) {
+    BoundedPointer pointer;
+    pointer.address_ = pointer.low_ = reinterpret_cast<uintptr_t>(variable);
+    pointer.high_ = pointer.low_ + size;
+    return pointer;
+  }
+
+  operator char *() const { return reinterpret_cast<char *>(address_); }
+
+  BoundedPointer advanced(int64_t bytes) const {
+    BoundedPointer pointer = *this;
+    pointer.address_ += bytes;
+    return pointer;
+  }
+
+  template <typename T>
+  T &access(int32_t site) const {
+    if (address_ < low_ || address_ > high_ || high_ - address_ < sizeof(T))
+      Context::fault(site);
+    return *reinterpret_cast<T *>(address_);
+  }
+
+private:
+  uintptr_t address_;
+  uintptr_t low_ = 4096; ///< Past the page that null points into.
+  uintptr_t high_ = INTPTR_MAX;
+};
+
 /// The code that the instances of one operator share. It runs on threads with 1 GiB of stack.
 struct HostOperator {
   const char *name;
