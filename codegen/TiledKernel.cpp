@@ -312,7 +312,8 @@ private:
     if (uses == 1 && value.size() <= maxInlineLength)
       return value;
     std::string name = freshName(identifierFrom(graph_.nodes[term.origin].name));
-    line("const {} {} = {};", type, name, withoutParentheses(value));
+    // Not `const`: Clang tries to evaluate a chain of constants, recursing until its stack ends.
+    line("{} {} = {};", type, name, withoutParentheses(value));
     return name;
   }
 
