@@ -19,6 +19,7 @@ struct Source {
   std::vector<int64_t> pops;
   bool fires = true; ///< Otherwise a kernel does, and the host has only its state and `init`.
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the comparison with 0.
   auto operator<=>(const Source &) const = default;
 };
 

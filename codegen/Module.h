@@ -19,6 +19,7 @@ public:
     std::string position;
     std::string message;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the comparison with 0.
     auto operator<=>(const Site &) const = default;
   };
 

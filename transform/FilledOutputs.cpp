@@ -18,6 +18,7 @@ struct Write {
   int64_t offset;
   int64_t size;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the comparison with 0.
   auto operator<=>(const Write &) const = default;
 };
 using Writes = std::set<Write>;
