@@ -10,6 +10,7 @@ add_library(costream_frontend STATIC
   CType.cpp
   Failure.cpp
   Frontend.cpp
+  Inline.cpp
   Instantiate.cpp
   Literals.cpp
   LowerCalls.cpp
@@ -27,6 +28,7 @@ add_library(costream_frontend STATIC
   Prelude.cpp
   Preprocessor.cpp
   Program.cpp
+  RemovePointers.cpp
   RunComposites.cpp
   Scope.cpp
   Structures.cpp

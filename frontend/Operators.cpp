@@ -2,6 +2,7 @@
 
 #include "frontend/Limits.h"
 #include "frontend/Lowering.h"
+#include "frontend/RemovePointers.h"
 #include "ir/Walk.h"
 
 namespace costream {
@@ -46,6 +47,12 @@ public:
           family_.copied.insert(scope == &windows_ ? Scope::streamKey(entry.first())
                                                    : entry.first().str());
     return lowering_.isStale() || family_.copied.size() != copied;
+  }
+
+  /// Needs the functions that the operator calls to be lowered.
+  void finish() {
+    op_->init = removePointers(std::move(op_->init));
+    op_->work = removePointers(std::move(op_->work));
   }
 
 private:
@@ -217,6 +224,8 @@ const LoweredOperator &Operators::lower(const ast::Operator &source, const ast::
       throw Failure{};
     if (builder.isStale())
       continue;
+    if (errors == 0)
+      builder.finish();
     std::tie(bytes, types) = identify(family, connections, composite);
     return family.variants.emplace(std::move(bytes), Variant{std::move(types), std::move(lowered)})
         ->second.lowered;

@@ -55,6 +55,8 @@ void forEachBlock(const Stmt &stmt, llvm::function_ref<void(const Block &)> visi
   visitBlocks(stmt, visit);
 }
 
+void editBlocks(Stmt &stmt, llvm::function_ref<void(Block &)> edit) { visitBlocks(stmt, edit); }
+
 void forEachOperand(const Stmt &stmt, ExprVisitor visit) { visitOperands(stmt, visit); }
 
 void forEachStmt(const Block &block, StmtVisitor visit) {

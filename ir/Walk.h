@@ -15,6 +15,8 @@ using ExprRewriter = llvm::function_ref<ExprRef(const ExprRef &)>;
 
 /// The blocks directly inside `stmt`.
 void forEachBlock(const Stmt &stmt, llvm::function_ref<void(const Block &)> visit);
+/// The same, to change in place.
+void editBlocks(Stmt &stmt, llvm::function_ref<void(Block &)> edit);
 /// The whole expressions that `stmt` itself holds, its target included.
 void forEachOperand(const Stmt &stmt, ExprVisitor visit);
 

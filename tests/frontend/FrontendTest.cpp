@@ -79,6 +79,30 @@ TEST_F(Frontend, InstancesThatUseEqualValuesShareAnOperator) {
   EXPECT_EQ(graph.nodes[3].path, "Main/Scale(0, 2)");
 }
 
+TEST_F(Frontend, APointerIntoOneArrayBecomesAnIndex) {
+  auto keepsPointers = [&](const std::string &code) {
+    StreamGraph graph = build(R"(
+      int table[2][2] = {1, 2, 3, 4};
+      int at(int *a, int i) { if (i < 0) return 0; return a[i]; }
+      int deep(int *a, int n) { return n ? deep(a + 1, n - 1) : *a; }
+      composite Main(input stream<int x> In, output stream<int x> Out) {
+        Out = F(In) { work { int a[2], b[2], n = In[0].x; )" +
+                              code + " } }; }")
+                            .value();
+    bool found = !graph.functions.empty() || !graph.globals.empty();
+    forEachExpr(graph.nodes[1].op->work,
+                [&](const ExprRef &expr) { found |= expr->type.containsPointer(); });
+    return found;
+  };
+  EXPECT_FALSE(keepsPointers("Out[0].x = at(table[n], n) + at(a, n) + at(&In[0].x, n);"));
+  EXPECT_FALSE(keepsPointers("for (int *p = a; p != a + 2; p++) *p = n;"));
+  EXPECT_TRUE(keepsPointers("Out[0].x = deep(a, n);"));
+  EXPECT_TRUE(keepsPointers("Out[0].x = at(n ? a : b, 0);"));
+  EXPECT_TRUE(keepsPointers("int *p = a; if (n) p = b; *p = 1;"));
+  EXPECT_TRUE(keepsPointers("int *p; if (n) p = a; *p = 1;"));
+  EXPECT_TRUE(keepsPointers("Out[0].x = *(char *)a;"));
+}
+
 TEST_F(Frontend, OnlyWhatCodeChangesIsAVariable) {
   StreamGraph graph = build(R"(
     int fixed[2] = {1, 2}, written[2], filled[2], folded = 3;
