@@ -50,6 +50,17 @@ bool isNullPointer(const Expr &expr) {
          expr.operands[0]->value.isZero();
 }
 
+/// Whether `expr` is a place or an address that is the same all through a run.
+bool isFixed(const ExprRef &expr) {
+  if (expr->variable)
+    return expr->variable->storage >= Storage::Constant;
+  if (expr->kind == Expr::Kind::Element || expr->kind == Expr::Kind::Advance)
+    return isFixed(expr->operands[0]) && expr->operands[1]->kind == Expr::Kind::Literal &&
+           (expr->kind == Expr::Kind::Element || !expr->operands[0]->isPlace());
+  return (expr->kind == Expr::Kind::AddressOf || expr->kind == Expr::Kind::Member) &&
+         isFixed(expr->operands[0]);
+}
+
 } // namespace
 
 Symbol &Lowering::add(std::string_view name, Symbol symbol, std::string_view key) {
@@ -141,14 +152,19 @@ void Lowering::declareVariable(const ast::Declarator &declarator, const CType &d
 
 void Lowering::defineStatic(Symbol &symbol, Initializer initializer, bool isExtern) {
   Variable variable = *symbol.variable;
-  for (const Initializer::Computed &part : initializer.computed) {
-    if (part.value->type.containsPointer())
+  // An address is not among the bytes that a compiler can know, so code stores it.
+  Initializer addresses;
+  for (Initializer::Computed &part : std::exchange(initializer.computed, {})) {
+    bool isAddress = part.value->type.containsPointer();
+    if (isAddress && (!part.effects.empty() || part.value->isPlace() || !isFixed(part.value)))
       fail(part.value->location,
-           "a pointer in '{}' must start as null; set it in an 'init', or use an array",
+           "a pointer in '{}' must start as null, a string or the address of a global; set it in "
+           "an 'init'",
            variable.name);
-    if (site_ != Site::File)
+    if (!isAddress && site_ != Site::File)
       fail(part.value->location, "the initialiser of the static '{}' must be a constant",
            variable.name);
+    (isAddress ? addresses : initializer).computed.push_back(std::move(part));
   }
   if (initializer.computed.empty()) {
     variable.contents = std::move(initializer.known);
@@ -160,17 +176,21 @@ void Lowering::defineStatic(Symbol &symbol, Initializer initializer, bool isExte
   }
   variable.contents.resize(variable.type.size());
 
-  if (!isExtern && !program_.changes.contains(symbol.location.id)) {
+  if (!isExtern && addresses.computed.empty() && !program_.changes.contains(symbol.location.id)) {
     symbol.variable = program_.constant(std::move(variable));
   } else if (site_ == Site::Operator) {
     variable.storage = Storage::State;
     Bytes contents = std::exchange(variable.contents, {});
     symbol.variable = op_->state.emplace_back(std::make_shared<Variable>(std::move(variable)));
-    Block code = collect([&] { initialize(symbol.variable, {std::move(contents)}); });
+    Block code = collect([&] {
+      initialize(symbol.variable, {std::move(contents), std::move(addresses.computed)});
+    });
     op_->init.insert(op_->init.begin(), code.begin(), code.end());
   } else {
     variable.storage = isExtern ? Storage::Extern : Storage::Global;
     symbol.variable = program_.addGlobal(std::move(variable));
+    program_.setAddresses(symbol.variable,
+                          collect([&] { initialize(symbol.variable, std::move(addresses)); }));
   }
 }
 

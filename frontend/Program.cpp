@@ -160,6 +160,36 @@ VariableRef Program::constant(Variable variable) {
   return constants_.emplace(hash, std::make_shared<Variable>(std::move(variable)))->second;
 }
 
+void Program::setAddresses(const VariableRef &global, Block code) {
+  if (code.empty())
+    return;
+  if (std::optional<Fault> fault = evaluator.run(code))
+    fail(diags, fault->location, "{}", fault->message);
+  std::span<std::byte> bytes = evaluator.bytesOf(global);
+  addresses_[global.get()] = {std::move(code), Bytes(bytes.begin(), bytes.end())};
+}
+
+/// Each global's pointers are set by the first `init` whose operator can reach that global.
+void Program::setAddressesInInits(StreamGraph &graph) {
+  std::unordered_set<const Operator *> seen;
+  for (Node &node : graph.nodes) {
+    if (addresses_.empty() || !node.op || !seen.insert(node.op.get()).second)
+      continue;
+    std::vector<VariableRef> globals = reachOf({&node.op->init, &node.op->work}).globals;
+    Block code;
+    for (size_t i = 0; i < globals.size(); ++i)
+      if (auto entry = addresses_.extract(globals[i].get())) {
+        llvm::append_range(globals, reachOf({&entry.mapped().code}).globals);
+        llvm::append_range(code, entry.mapped().code);
+      }
+    if (code.empty())
+      continue;
+    auto first = std::make_shared<Operator>(*node.op);
+    first->init.insert(first->init.begin(), code.begin(), code.end());
+    node.op = std::move(first);
+  }
+}
+
 void Program::run(const Block &block) {
   if (block.empty())
     return;
@@ -225,11 +255,14 @@ void Program::finish(StreamGraph &graph) {
   for (const std::shared_ptr<Variable> &global : globals_) {
     std::span<std::byte> bytes = evaluator.bytesOf(global);
     Bytes contents(bytes.begin(), bytes.end());
-    if (global->type.containsPointer() && contents != global->contents)
-      diags.error(global->location, "'{}' holds a pointer, so only an operator can set it",
+    auto set = addresses_.find(global.get());
+    if (!global->type.containsPointer())
+      global->contents = std::move(contents);
+    else if (contents != (set == addresses_.end() ? global->contents : set->second.result))
+      diags.error(global->location, "'{}' holds a pointer, so only an operator can change it",
                   global->name);
-    global->contents = std::move(contents);
   }
+  setAddressesInInits(graph);
 
   llvm::SetVector<const Block *> blocks;
   for (const Node &node : graph.nodes)

@@ -61,6 +61,9 @@ public:
   VariableRef addGlobal(Variable variable) {
     return globals_.emplace_back(std::make_shared<Variable>(std::move(variable)));
   }
+  /// `code` gives the pointers in `global` their first values: now, and again when the program
+  /// runs.
+  void setAddresses(const VariableRef &global, Block code);
   Record &addRecord(std::string name) { return records_.emplace_back(Record{std::move(name)}); }
 
   /// Runs code of a composite's body or a global's initialiser. A fault is an error.
@@ -88,6 +91,12 @@ private:
     Callee *callee;
   };
 
+  struct Addresses {
+    Block code;
+    Bytes result; ///< The global in the evaluator, just after `code`.
+  };
+
+  void setAddressesInInits(StreamGraph &graph);
   void declareIn(Scope &scope, const ast::Unit &unit);
   Scope &scopeOf(const Symbol &function);
   [[noreturn]] void failEndless(Location location);
@@ -99,6 +108,7 @@ private:
   bool hasBrokenFunction_ = false;
   std::unordered_multimap<size_t, VariableRef> constants_;
   std::vector<std::shared_ptr<Variable>> globals_;
+  std::unordered_map<const Variable *, Addresses> addresses_;
 };
 
 } // namespace costream
