@@ -8,13 +8,21 @@
 #include <llvm/Support/Program.h>
 #include <llvm/Support/raw_ostream.h>
 
+#include <csignal>
 #include <cstring>
 #include <filesystem>
 #include <unistd.h>
 
 namespace costream::driver {
 
+namespace {
+
 namespace fs = std::filesystem;
+
+// NOLINTNEXTLINE(*-avoid-non-const-global-variables): a signal handler can reach nothing else.
+volatile std::sig_atomic_t deferredSignal = 0;
+
+} // namespace
 
 std::string absolutePath(const std::string &path) { return fs::absolute(path).string(); }
 
@@ -43,6 +51,7 @@ void replaceFile(const std::string &path, std::string_view contents, FileKind ki
     check(error);
     return write(device);
   }
+  DeferredSignals untilRenamed;
   std::string temporary = fmt::format("{}.{}.tmp", path, getpid());
   int descriptor = -1;
   check(llvm::sys::fs::openFileForWrite(temporary, descriptor, llvm::sys::fs::CD_CreateNew,
@@ -59,6 +68,22 @@ std::optional<std::string> findProgram(const std::string &name) {
   if (!path || !llvm::sys::fs::can_execute(*path))
     return std::nullopt;
   return absolutePath(*path);
+}
+
+DeferredSignals::DeferredSignals() {
+  for (int number : {SIGHUP, SIGINT, SIGTERM})
+    if (auto before = std::signal(number, [](int caught) { deferredSignal = caught; });
+        before == SIG_DFL)
+      signals_.push_back(number);
+    else
+      std::signal(number, before); // As `nohup` or an outer object left it.
+}
+
+DeferredSignals::~DeferredSignals() {
+  for (int number : signals_)
+    std::signal(number, SIG_DFL);
+  if (deferredSignal != 0)
+    std::raise(deferredSignal);
 }
 
 Workspace::Workspace() {

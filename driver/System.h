@@ -19,7 +19,21 @@ void replaceFile(const std::string &path, std::string_view contents,
 /// The absolute path of a program, found as a shell would find it.
 std::optional<std::string> findProgram(const std::string &name);
 
-/// A private temporary folder for other programs to work in. It goes when this object does.
+/// While one exists, a signal that asks the process to end waits for it to go. Ctrl-C still stops a
+/// child at once.
+class DeferredSignals {
+public:
+  DeferredSignals();
+  DeferredSignals(const DeferredSignals &) = delete;
+  DeferredSignals &operator=(const DeferredSignals &) = delete;
+  ~DeferredSignals();
+
+private:
+  std::vector<int> signals_;
+};
+
+/// A private temporary folder for other programs to work in. It goes when this object does, even
+/// after Ctrl-C.
 class Workspace {
 public:
   Workspace();
@@ -33,6 +47,7 @@ public:
   [[nodiscard]] std::optional<std::string> run(const std::vector<std::string> &command) const;
 
 private:
+  DeferredSignals untilRemoved_;
   std::string folder_;
 };
 
