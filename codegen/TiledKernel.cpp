@@ -65,7 +65,8 @@ public:
            counted(phase.steps, "step"), counted(phase.stepPeriods, "period"));
       for (const Form &form : phase.forms)
         printForm(phase, form);
-      if (&phase != &tiling_.phases.back() || stages(Buffer::Kind::Output))
+      bool isLast = &phase == &tiling_.phases.back();
+      if (isLast ? stages(Buffer::Kind::Output) : tiling_.buffers[phase.result()].turns == 1)
         printBarrier();
     }
     printStaging(Buffer::Kind::Output);
@@ -187,28 +188,91 @@ private:
                        stepBytes);
   }
 
-  /// The vector at `access`. Accesses that stay the same distance apart share one pointer.
-  std::string printPlace(const Phase &phase, const Access &access, bool isStore) {
+  int64_t addressOf(const Phase &phase, const Access &access, int64_t item) const {
     const Buffer &buffer = tiling_.buffers[access.buffer];
-    auto addressFor = [&](int64_t item) {
-      return buffer.padding.apply(access.offsetFor(item, phase.stepBytes(buffer)));
-    };
+    return buffer.padding.apply(access.offsetFor(item, phase.stepBytes(buffer)));
+  }
+
+  /// Accesses that stay the same distance apart share one computed offset.
+  std::string printAddress(const Phase &phase, const Access &access, int64_t origin) {
+    const Buffer &buffer = tiling_.buffers[access.buffer];
+    int64_t first = addressOf(phase, access, 0);
     std::vector<int64_t> pattern{access.buffer};
     int64_t items = std::ssize(access.offsets) * (buffer.padding.gap > 0 ? phase.steps : 1);
     for (int64_t item = 1; item < items; ++item)
-      pattern.push_back(addressFor(item) - addressFor(0));
+      pattern.push_back(addressOf(phase, access, item) - first);
 
-    std::string space =
-        fmt::format("{}{}", buffer.isLocal ? "local" : "global", isStore ? "" : " const");
-    auto [entry, isNew] = pointers_.try_emplace(std::move(pattern));
-    Pointer &pointer = entry->second;
+    auto [entry, isNew] = bases_.try_emplace(std::move(pattern));
+    Base &base = entry->second;
     if (isNew) {
-      pointer = {freshName(isStore ? "to" : "from"), addressFor(0)};
-      line("{} uchar *{} = {} + ({});", space, pointer.name, bufferName(access.buffer),
-           padded(printOffset(phase, access), buffer.padding));
+      base = {freshName("at"), first};
+      line("const int {} = {};", base.name, padded(printOffset(phase, access), buffer.padding));
     }
-    return fmt::format("*({} {} *)({})", space, vectorType(access),
-                       plus(pointer.name, addressFor(0) - pointer.firstAddress));
+    return plus(base.name, first - base.firstAddress - origin);
+  }
+
+  /// The vector at `access`, in a buffer that holds its bytes from `origin` on.
+  std::string printPlace(const Phase &phase, const Access &access, int64_t origin = 0) {
+    const Buffer &buffer = tiling_.buffers[access.buffer];
+    std::string_view space = buffer.isLocal                        ? "local"
+                             : buffer.kind == Buffer::Kind::Output ? "global"
+                                                                   : "global const";
+    return fmt::format("*({} {} *)({} + {})", space, vectorType(access), bufferName(access.buffer),
+                       printAddress(phase, access, origin));
+  }
+
+  // Slices.
+
+  /// Moves those of `accesses` that fall in one slice, to or from the variables `held`.
+  void printSlice(const Phase &phase, const std::vector<Access> &accesses,
+                  const std::vector<std::string> &held, int32_t sliced, int64_t turn) {
+    const Form &form = phase.forms[0];
+    int64_t size = tiling_.buffers[sliced].sliceBytes();
+    // By the work-items that they concern.
+    std::map<std::vector<bool>, std::vector<size_t>> groups;
+    for (size_t index = 0; index < accesses.size(); ++index) {
+      std::vector<bool> items(form.items);
+      for (int64_t item = 0; item < form.items && accesses[index].buffer == sliced; ++item)
+        items[item] = addressOf(phase, accesses[index], item) / size == turn;
+      if (llvm::is_contained(items, true))
+        groups[items].push_back(index);
+    }
+    forEachItem(form.items, [&] {
+      for (const auto &[items, indices] : groups) {
+        std::vector<std::string> moves;
+        for (size_t index : indices) {
+          std::string place = printPlace(phase, accesses[index], turn * size);
+          moves.push_back(&accesses == &form.loads ? held[index] + " = " + place
+                                                   : place + " = " + held[index]);
+        }
+        std::string address = printAddress(phase, accesses[indices[0]], turn * size);
+        block(llvm::is_contained(items, false) ? fmt::format("if ((uint)({}) < {})", address, size)
+                                               : "",
+              [&] {
+                for (const std::string &move : moves)
+                  line("{};", move);
+              });
+      }
+    });
+  }
+
+  /// Passes `results` to the phase after `phase`, which finds them in `preloaded_`.
+  void printTurns(const Phase &phase, const std::vector<std::string> &results) {
+    const Phase &next = *std::next(&phase);
+    int32_t sliced = phase.result();
+    preloaded_.clear();
+    for (const Access &load : next.forms[0].loads) {
+      preloaded_.push_back(load.buffer == sliced ? freshName("x") : "");
+      if (load.buffer == sliced)
+        line("{} {};", vectorType(load), preloaded_.back());
+    }
+    for (int64_t turn = 0; turn < tiling_.buffers[sliced].turns; ++turn) {
+      line("// Slice {} of {}.", turn + 1, tiling_.buffers[sliced].turns);
+      printBarrier();
+      printSlice(phase, phase.forms[0].stores, results, sliced, turn);
+      printBarrier();
+      printSlice(next, next.forms[0].loads, preloaded_, sliced, turn);
+    }
   }
 
   // Clusters.
@@ -216,7 +280,7 @@ private:
   void forEachItem(int64_t items, llvm::function_ref<void()> body) {
     if (items == 0)
       return;
-    pointers_.clear();
+    bases_.clear();
     if (items > lanes())
       return block(fmt::format("for (uint item = id; item < {}; item += {})", items, lanes()),
                    body);
@@ -229,9 +293,10 @@ private:
   void printForm(const Phase &phase, const Form &form) {
     auto store = [&](const std::vector<std::string> &results) {
       for (auto [access, result] : llvm::zip(form.stores, results))
-        line("{} = {};", printPlace(phase, access, /*isStore=*/true), result);
+        line("{} = {};", printPlace(phase, access), result);
     };
-    if (!phase.inPlace)
+    bool takesTurns = tiling_.buffers[phase.result()].turns > 1;
+    if (!phase.inPlace && !takesTurns)
       return forEachItem(form.items, [&] { store(printTerms(phase, form)); });
 
     std::vector<std::string> held;
@@ -242,6 +307,8 @@ private:
       for (auto [name, result] : llvm::zip(held, results))
         line("{} = {};", name, result);
     });
+    if (takesTurns)
+      return printTurns(phase, held);
     line("// The results overwrite what other work-items read.");
     printBarrier();
     forEachItem(form.items, [&] { store(held); });
@@ -266,7 +333,7 @@ private:
       else if (term.kind != Term::Kind::Load)
         values[id] = printOperation(flow, term, values, uses[id]);
       else if (values[id].empty())
-        printLoad(phase, form.loads[term.source], values);
+        printLoad(phase, form, term.source, values);
     }
 
     std::vector<std::string> results;
@@ -289,11 +356,15 @@ private:
     line("const int early_period = min(period, 1L << 30);");
   }
 
-  void printLoad(const Phase &phase, const Access &access, std::vector<std::string> &values) {
+  void printLoad(const Phase &phase, const Form &form, size_t index,
+                 std::vector<std::string> &values) {
+    const Access &access = form.loads[index];
     const Buffer &buffer = tiling_.buffers[access.buffer];
-    std::string place = printPlace(phase, access, /*isStore=*/false);
-    std::string name = freshName(buffer.kind == Buffer::Kind::Tables ? "k" : "x");
-    line("const {} {} = {};", vectorType(access), name, place);
+    std::string name = buffer.turns > 1
+                           ? preloaded_[index]
+                           : freshName(buffer.kind == Buffer::Kind::Tables ? "k" : "x");
+    if (buffer.turns == 1)
+      line("const {} {} = {};", vectorType(access), name, printPlace(phase, access));
     for (Access::Lane lane : access.lanes)
       values[lane.term] = access.width == 1 ? name : fmt::format("{}.s{:x}", name, lane.index);
   }
@@ -317,9 +388,9 @@ private:
     return name;
   }
 
-  struct Pointer {
+  struct Base {
     std::string name;
-    int64_t firstAddress = 0; ///< Where it points for the first work-item.
+    int64_t firstAddress = 0; ///< Its value for the first work-item.
   };
 
   const StreamGraph &graph_;
@@ -332,7 +403,8 @@ private:
   size_t depth_ = 1;
   int names_ = 0;
   /// By buffer, then each work-item's distance from the first.
-  std::map<std::vector<int64_t>, Pointer> pointers_;
+  std::map<std::vector<int64_t>, Base> bases_;
+  std::vector<std::string> preloaded_; ///< For each load of the phase after a sliced buffer.
 };
 
 } // namespace

@@ -111,7 +111,7 @@ private:
     result.cost *= clustersPerPeriod / static_cast<double>(sample.size());
 
     double traffic = 0;
-    bool needsLocal = false;
+    int64_t scratch = 0;
     int64_t widest = 0;
     for (auto [index, accesses] : mostAccesses) {
       const Buffer &buffer = view_.buffers[index];
@@ -120,14 +120,18 @@ private:
       // One access for each work-item can go straight to global memory.
       if (buffer.isPort() && accesses > 1)
         result.cost += bytes * device::slotsPerStagedByte;
-      needsLocal |= buffer.kind == Buffer::Kind::Scratch;
+      if (buffer.kind == Buffer::Kind::Scratch)
+        scratch = std::max(scratch, buffer.periodBytes);
       widest = std::max(widest, buffer.periodBytes);
     }
     result.size.footprint = static_cast<double>(widest) / clustersPerPeriod;
-    if (needsLocal && candidate.periods > 1 && widest * candidate.periods > maxLocalStepBytes)
+    if (scratch > 0 && candidate.periods > 1 && widest * candidate.periods > maxLocalStepBytes)
       result.size.footprint = HUGE_VAL;
     // Savings matter only beside the traffic, and fewer, larger work-items hide less latency.
     result.score = (result.cost + traffic) * (1 + result.size.footprint / 2048);
+    // Scratch that has to be sliced needs a work-item for each cluster.
+    if (scratch >= device::localMemoryBytes)
+      result.score *= std::max(1.0, clustersPerPeriod / device::maxGroupSize);
     return result;
   }
 

@@ -9,6 +9,7 @@
 namespace costream::device {
 
 constexpr int warpSize = 32;
+constexpr int maxGroupSize = 256;
 constexpr int vectorBytes = 16;
 constexpr int64_t localMemoryBytes = 32 << 10;
 /// Each takes 16 of the 1,024 bytes of arguments.

@@ -20,7 +20,7 @@ namespace {
 using Nodes = std::vector<NodeId>;
 
 /// Bounds the time and memory that one region takes to compile.
-constexpr double maxPeriodTerms = 700'000;
+constexpr double maxPeriodTerms = 1'000'000;
 /// Coarsening multiplies code, which the driver builds at every cold start.
 constexpr double codeBudget = 30'000;
 
@@ -129,10 +129,15 @@ private:
 
   /// Roughly what `node` adds to a period as long as a steady iteration.
   double termsOf(NodeId node) const {
-    if (forms_[node])
-      return static_cast<double>(rates_.repetitions[node]) * forms_[node]->flow.size() /
-             static_cast<double>(forms_[node]->firings);
-    return 0;
+    const Trace *form = forms_[node].get();
+    if (!form)
+      return 0;
+    auto [entry, isNew] = operations_.try_emplace(form);
+    if (isNew)
+      entry->second = static_cast<double>(
+          llvm::count_if(form->flow.terms, [](const Term &term) { return !term.isLeaf(); }));
+    return entry->second * static_cast<double>(rates_.repetitions[node]) /
+           static_cast<double>(form->firings);
   }
 
   bool isSmallEnough(const Region &region) const {
@@ -250,6 +255,7 @@ private:
   const Settings &settings_;
   const ParallelForms &forms_;
   ClusterLimits limits_;
+  mutable llvm::DenseMap<const Trace *, double> operations_;
 };
 
 } // namespace

@@ -3,7 +3,6 @@
 #include "partition/DeviceModel.h"
 
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/Support/MathExtras.h>
 
 #include <set>
 
@@ -12,6 +11,7 @@ namespace {
 
 /// Computing one more address, where padding keeps it from being another plus a constant.
 constexpr double slotsPerAddress = 3;
+constexpr int64_t maxTurns = 8;
 
 /// The cost to a work-item of the accesses of `form` to one buffer, judged by the first warp.
 double itemCost(const Phase &phase, const Form &form, int32_t index, const Buffer &buffer) {
@@ -65,10 +65,7 @@ std::vector<Lifetime> findLifetimes(const Tiling &tiling) {
   return lifetimes;
 }
 
-int64_t endOf(const Buffer &buffer) {
-  auto bytes = llvm::alignTo(buffer.padding.apply(buffer.extent - 1) + 1, device::vectorBytes);
-  return buffer.localOffset + static_cast<int64_t>(bytes);
-}
+int64_t endOf(const Buffer &buffer) { return buffer.localOffset + buffer.sliceBytes(); }
 
 bool shareMemory(const Buffer &a, const Buffer &b) {
   return a.isLocal && b.isLocal && a.localOffset < endOf(b) && b.localOffset < endOf(a);
@@ -83,6 +80,20 @@ bool storesOverItsLoads(const Tiling &tiling, const Form &form) {
       return shareMemory(tiling.buffers[buffer], tiling.buffers[store.buffer]);
     });
   });
+}
+
+/// Both ends of a sliced buffer must hold their share of it in registers.
+void sliceLargeScratch(Tiling &tiling, const std::vector<Lifetime> &lifetimes, bool maySlice) {
+  for (size_t index = 0; index + 1 < tiling.phases.size(); ++index) {
+    int32_t scratch = tiling.phases[index].result();
+    Buffer &buffer = tiling.buffers[scratch];
+    buffer.turns = 1;
+    if (maySlice && canRunInPlace(tiling.phases[index], tiling.groupSize) &&
+        canRunInPlace(tiling.phases[index + 1], tiling.groupSize) &&
+        lifetimes[scratch].lastRead == 2 * index + 3)
+      while (buffer.sliceBytes() > device::localMemoryBytes && buffer.turns < maxTurns)
+        buffer.turns *= 2;
+  }
 }
 
 } // namespace
@@ -140,8 +151,9 @@ Buffer placedLocally(const Tiling &tiling, int32_t index, bool mayPad) {
   return best;
 }
 
-void allocateLocalMemory(Tiling &tiling) {
+void allocateLocalMemory(Tiling &tiling, bool maySlice) {
   std::vector<Lifetime> lifetimes = findLifetimes(tiling);
+  sliceLargeScratch(tiling, lifetimes, maySlice);
   std::vector<size_t> order;
   for (size_t index = 0; index < tiling.buffers.size(); ++index)
     if (tiling.buffers[index].isLocal)

@@ -15,7 +15,8 @@ double trafficCost(const Tiling &tiling, const Phase &phase, const Form &form);
 Buffer placedLocally(const Tiling &tiling, int32_t index, bool mayPad);
 
 /// Needs extents, steps and the group size. Gives each local buffer an offset, reusing the memory
-/// of those that are finished with, and sets `localBytes` and each phase's `inPlace`.
-void allocateLocalMemory(Tiling &tiling);
+/// of those that are finished with, and sets `localBytes` and each phase's `inPlace`. With
+/// `maySlice`, scratch that cannot fit whole takes turns.
+void allocateLocalMemory(Tiling &tiling, bool maySlice);
 
 } // namespace costream

@@ -13,9 +13,11 @@
 namespace costream {
 namespace {
 
-constexpr std::array groupSizes{128, 256, 64, 32}; // Ties go to the first.
+constexpr std::array groupSizes{128, device::maxGroupSize, 64, 32}; // Ties go to the first.
 constexpr int64_t maxTileBytes = 64 << 20;
 constexpr size_t phasesToFit = 3;
+/// Two barriers, and work-items that wait for others.
+constexpr double slotsPerTurn = 60;
 
 int64_t divideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
@@ -28,7 +30,8 @@ struct Shape {
 
 class Search {
 public:
-  Search(Tiling &tiling, const Settings &settings) : tiling_(tiling) {
+  Search(Tiling &tiling, const Settings &settings)
+      : tiling_(tiling), maySlice_(settings.enables("slicing")) {
     for (const Phase &phase : tiling.phases)
       for (const Form &form : phase.forms)
         reach_[&form] = reachOf(form);
@@ -168,7 +171,7 @@ private:
       buffer.extent = buffer.kind == Buffer::Kind::Output ? periods * buffer.periodBytes : 0;
     for (size_t index = tiling_.phases.size(); index-- > 0;) {
       Phase &phase = tiling_.phases[index];
-      const Buffer &result = tiling_.buffers[phase.forms[0].stores[0].buffer];
+      const Buffer &result = tiling_.buffers[phase.result()];
       phase.steps = std::max<int64_t>(1, divideUp(result.extent, phase.stepBytes(result)));
       int64_t lastStepBytes = result.extent - (phase.steps - 1) * phase.stepBytes(result);
       for (Form &form : phase.forms)
@@ -198,7 +201,7 @@ private:
   bool resize(const Shape &shape) {
     computeExtents(shape.periods);
     tiling_.groupSize = shape.groupSize;
-    allocateLocalMemory(tiling_);
+    allocateLocalMemory(tiling_, maySlice_ && shape.periods == smallestTile());
     tiling_.groupsPerTile = 1;
     if (tiling_.localBytes == 0)
       for (const Form &form : tiling_.phases[0].forms)
@@ -223,6 +226,7 @@ private:
     group.busyShare = issued / occupied;
     double globalBytes = 0;
     for (const Buffer &buffer : tiling_.buffers) {
+      issued += static_cast<double>((buffer.turns - 1) * lanes) * slotsPerTurn;
       if (!buffer.isPort())
         continue;
       globalBytes += static_cast<double>(tiling_.periods * buffer.periodBytes);
@@ -233,6 +237,7 @@ private:
   }
 
   Tiling &tiling_;
+  bool maySlice_;
   llvm::DenseMap<const Form *, Reach> reach_;
   std::map<int32_t, Padding> worthStaging_;
   std::vector<std::vector<double>> itemCosts_; ///< By phase and form.

@@ -7,6 +7,8 @@
 
 #include "transform/Dataflow.h"
 
+#include <numeric>
+
 namespace costream {
 
 /// Leaves `gap` bytes free after every `interval`, so that strided accesses meet different banks.
@@ -29,7 +31,17 @@ struct Buffer {
   bool isLocal = false;
   int64_t localOffset = 0;
   Padding padding;
+  /// Scratch that is too large passes from one phase's registers to the next one's in this many
+  /// turns, a slice at a time.
+  int64_t turns = 1;
 
+  /// The local memory that it takes, with its padding.
+  int64_t sliceBytes() const {
+    constexpr int64_t vector = 16;
+    int64_t unit = turns == 1 ? vector : std::lcm(vector, padding.interval);
+    int64_t slice = (extent + turns * unit - 1) / (turns * unit) * unit;
+    return (padding.apply(slice) + vector - 1) / vector * vector;
+  }
   bool isPort() const { return kind == Kind::Input || kind == Kind::Output; }
 };
 
@@ -75,6 +87,8 @@ struct Phase {
   /// Its stores reuse the memory that it loads from, so a barrier comes before them.
   bool inPlace = false;
 
+  /// A buffer that it stores to; the only one, unless it is the last phase.
+  int32_t result() const { return forms[0].stores[0].buffer; }
   int64_t stepBytes(const Buffer &buffer) const { return stepPeriods * buffer.periodBytes; }
 };
 
