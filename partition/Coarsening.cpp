@@ -5,6 +5,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include <map>
+#include <set>
 
 namespace costream {
 namespace {
@@ -12,6 +13,8 @@ namespace {
 /// From 4 on, multiples of 4, which keep a stream of floats aligned for vectors.
 constexpr std::array<int64_t, 11> periodChoices{1, 2, 4, 8, 12, 16, 20, 24, 32, 48, 64};
 constexpr size_t largestFactor = 32;
+/// The best first move often rules out the best cluster.
+constexpr size_t beamWidth = 4;
 /// A step has to fit in a tile, if the tile has to fit in local memory.
 constexpr int64_t maxLocalStepBytes = 4096;
 
@@ -34,30 +37,58 @@ public:
       : view_(view), limits_(limits), settings_(settings) {}
 
   Coarsening run(std::vector<StoreGroup> atoms) {
-    best_ = {std::move(atoms)};
-    estimate_ = estimate(best_);
+    Candidate best{{std::move(atoms)}};
+    best.estimate = estimate(best.clusters);
     // What an atom already needs is no reason not to pair it.
-    limits_.registers = std::max(limits_.registers, estimate_.size.registers);
-    limits_.footprint = std::max(limits_.footprint, estimate_.size.footprint);
-    while (settings_.enables("coarsening") && improve()) {
+    limits_.registers = std::max(limits_.registers, best.estimate.size.registers);
+    limits_.footprint = std::max(limits_.footprint, best.estimate.size.footprint);
+    std::vector<Candidate> beam{best};
+    while (settings_.enables("coarsening") && !beam.empty()) {
+      std::vector<Candidate> next;
+      for (const Candidate &start : beam)
+        addMoves(start, next);
+      llvm::stable_sort(next, [](auto &a, auto &b) { return a.estimate.score < b.estimate.score; });
+      next.resize(std::min(next.size(), beamWidth));
+      beam = std::move(next);
+      if (!beam.empty() && beam[0].estimate.score < best.estimate.score)
+        best = beam[0];
     }
-    best_.cost = estimate_.cost;
-    return std::move(best_);
+    best.clusters.cost = best.estimate.cost;
+    return std::move(best.clusters);
   }
 
 private:
-  /// Takes the best single move, if any is a gain.
-  bool improve() {
-    const Coarsening start = best_;
-    bool improved = false;
-    auto longer = std::upper_bound(periodChoices.begin(), periodChoices.end(), start.periods);
-    for (int64_t periods : llvm::ArrayRef<int64_t>(longer, periodChoices.end()).take_front(2))
-      improved |= consider({start.groups, periods});
-    size_t count = start.groups.size();
-    for (size_t stride = 1; stride < count; ++stride)
-      for (size_t factor : factorsFor(count, stride))
-        improved |= consider({merge(start.groups, stride, factor), start.periods});
-    return improved;
+  struct Candidate {
+    Coarsening clusters;
+    Estimate estimate;
+  };
+
+  /// Every single move from `start` that is a gain and within the limits.
+  void addMoves(const Candidate &start, std::vector<Candidate> &moves) {
+    const auto &[groups, periods, cost] = start.clusters;
+    auto consider = [&](Coarsening clusters) {
+      if (!seen_.insert(keyOf(clusters)).second)
+        return;
+      Estimate next = estimate(clusters);
+      if (next.score < start.estimate.score && next.size.registers <= limits_.registers &&
+          next.size.arithmetic <= limits_.arithmetic && next.size.footprint <= limits_.footprint)
+        moves.push_back({std::move(clusters), next});
+    };
+    const auto *longer = llvm::upper_bound(periodChoices, periods);
+    for (int64_t more : llvm::ArrayRef<int64_t>(longer, periodChoices.end()).take_front(2))
+      consider({groups, more});
+    for (size_t stride = 1; stride < groups.size(); ++stride)
+      for (size_t factor : factorsFor(groups.size(), stride))
+        consider({merge(groups, stride, factor), periods});
+  }
+
+  /// Moves commute, and the first group shows which have been made.
+  static std::vector<int64_t> keyOf(const Coarsening &clusters) {
+    std::vector<int64_t> key{-clusters.periods};
+    for (const Store &store : clusters.groups[0])
+      key.push_back(store.offset * int64_t{device::maxPorts} + store.target);
+    llvm::sort(key);
+    return key;
   }
 
   /// The prime numbers of groups that can be merged at `stride` with none left over.
@@ -77,16 +108,6 @@ private:
       llvm::append_range(merged[index / (stride * factor) * stride + index % stride],
                          groups[index]);
     return merged;
-  }
-
-  bool consider(Coarsening candidate) {
-    Estimate next = estimate(candidate);
-    if (next.score >= estimate_.score || next.size.registers > limits_.registers ||
-        next.size.arithmetic > limits_.arithmetic || next.size.footprint > limits_.footprint)
-      return false;
-    best_ = std::move(candidate);
-    estimate_ = next;
-    return true;
   }
 
   Estimate estimate(const Coarsening &candidate) const {
@@ -138,8 +159,7 @@ private:
   const PhaseView &view_;
   ClusterLimits limits_;
   const Settings &settings_;
-  Coarsening best_;
-  Estimate estimate_;
+  std::set<std::vector<int64_t>> seen_;
 };
 
 } // namespace

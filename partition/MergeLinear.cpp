@@ -9,6 +9,7 @@ namespace {
 
 constexpr int32_t maxLevels = 8;
 constexpr size_t samples = 3;
+constexpr size_t rareZeros = 32;
 constexpr int64_t maxStepsPerSum = 20'000;
 /// Merged sums read wider windows, so a small saving is none.
 constexpr double worthwhile = 0.8;
@@ -17,13 +18,16 @@ class Merger {
 public:
   explicit Merger(const Period &period)
       : period_(period), flow_(period.flow), termsAt_(period.levels + 1),
-        lastUse_(flow_.terms.size()), isLinear_(flow_.terms.size()) {
+        zerosAt_(period.levels + 1), lastUse_(flow_.terms.size()), isLinear_(flow_.terms.size()) {
     for (TermId id = 0; id < flow_.size(); ++id) {
       const Term &term = flow_.terms[id];
       // A conversion ends a sum, since it sets the precision of what it converts.
-      isLinear_[id] = !term.is(Op::Convert) && linearStep(flow_, term);
-      if (isLinear_[id])
+      if (std::optional<LinearForm> step =
+              term.is(Op::Convert) ? std::nullopt : linearStep(flow_, term)) {
+        isLinear_[id] = true;
         termsAt_[period.level[id]].push_back(id);
+        zerosAt_[period.level[id]] += step->front().weight == 0 ? 1 : 0;
+      }
       for (Use operand : term.operands())
         lastUse_[operand.term] =
             std::max(lastUse_[operand.term], isLinear_[id] ? period.level[id] : beyond());
@@ -53,8 +57,15 @@ private:
   int32_t beyond() const { return period_.levels + 1; }
 
   std::optional<LinearForm> expand(const Run &run, TermId result) const {
-    auto mayOpen = [&](TermId id) { return isLinear_[id] && period_.level[id] >= run.first; };
-    return expandLinear(flow_, {result}, mayOpen, maxStepsPerSum);
+    auto opening = [&](TermId id) {
+      int32_t level = period_.level[id];
+      if (!isLinear_[id] || level < run.first)
+        return Opening::Closed;
+      // Dropping a rare zero saves little, and gives its cluster a form of its own.
+      return zerosAt_[level] * rareZeros < termsAt_[level].size() ? Opening::OpenKeepingZeros
+                                                                  : Opening::Open;
+    };
+    return expandLinear(flow_, {result}, opening, maxStepsPerSum);
   }
 
   double estimateMerged(const Run &run) const {
@@ -105,6 +116,7 @@ private:
   const Period &period_;
   const Dataflow &flow_;
   std::vector<std::vector<TermId>> termsAt_; ///< The linear ones.
+  std::vector<size_t> zerosAt_;              ///< How many of those multiply by zero.
   /// The last level with a linear use of each term, or beyond them all if it has another use.
   std::vector<int32_t> lastUse_;
   std::vector<bool> isLinear_;

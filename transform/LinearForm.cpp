@@ -52,7 +52,8 @@ std::optional<LinearForm> linearStep(const Dataflow &flow, const Term &term) {
 }
 
 std::optional<LinearForm> expandLinear(const Dataflow &flow, Use root,
-                                       llvm::function_ref<bool(TermId)> mayOpen, int64_t maxSteps) {
+                                       llvm::function_ref<Opening(TermId)> opening,
+                                       int64_t maxSteps) {
   // Latest term first, so that each has its whole weight before it is opened.
   std::map<std::pair<TermId, int32_t>, double, std::greater<>> pending{
       {{root.term, root.shift}, 1}};
@@ -62,12 +63,14 @@ std::optional<LinearForm> expandLinear(const Dataflow &flow, Use root,
       return std::nullopt;
     auto [key, weight] = *pending.begin();
     Use use{key.first, key.second};
-    std::optional<LinearForm> step = mayOpen(use.term) ? linearStep(flow, flow[use]) : std::nullopt;
-    if (step)
-      for (auto [operand, factor] : *step)
-        pending[{operand.term, operand.shift + use.shift}] += weight * factor;
-    else if (weight != 0 && factorOf(flow[use]) != 0.0)
+    Opening how = opening(use.term);
+    std::optional<LinearForm> step =
+        how == Opening::Closed ? std::nullopt : linearStep(flow, flow[use]);
+    if (!step && factorOf(flow[use]) != 0.0)
       form.push_back({use, weight});
+    for (auto [operand, factor] : step.value_or(LinearForm{}))
+      if (factor != 0 || how == Opening::OpenKeepingZeros)
+        pending[{operand.term, operand.shift + use.shift}] += weight * factor;
   }
   llvm::sort(form, [](Weighted a, Weighted b) {
     return std::pair(a.value.shift, a.value.term) < std::pair(b.value.shift, b.value.term);

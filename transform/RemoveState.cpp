@@ -179,13 +179,13 @@ private:
   /// Splits the next value of `scalar` into `row` times the cycle's state, and the rest.
   std::optional<Use> splitRecurrence(const Group &cycle, int64_t scalar, std::vector<double> &row) {
     // Opening a mere scaling lets the sum share its operand with the block's own code.
-    auto mayOpen = [&](TermId id) {
+    auto opening = [&](TermId id) {
       const Term &term = block_.terms[id];
-      return !isCopied({id}) || term.is(Op::Multiply) || term.is(Op::Negate) ||
-             term.is(Op::Convert);
+      bool scales = term.is(Op::Multiply) || term.is(Op::Negate) || term.is(Op::Convert);
+      return scales || !isCopied({id}) ? Opening::Open : Opening::Closed;
     };
     Scalar type = state_[scalar].initial.type;
-    std::optional<LinearForm> form = expandLinear(block_, next_[scalar], mayOpen, maxVisits);
+    std::optional<LinearForm> form = expandLinear(block_, next_[scalar], opening, maxVisits);
     if (!form || !isFloat(type))
       return std::nullopt;
     LinearForm rest;
