@@ -119,7 +119,9 @@ private:
       double cost = device::slotsPerItem + form.arithmetic;
       std::map<int32_t, int> accesses;
       for (const Access &access : llvm::concat<const Access>(form.loads, form.stores)) {
-        cost += 1 + std::max(access.bytes(), 4) * device::slotsPerLocalByte;
+        // Padding is in whole vectors, which leaves narrower accesses some bank conflicts.
+        double conflicts = access.bytes() < device::vectorBytes ? 1.4 : 1;
+        cost += 1 + std::max(access.bytes(), 4) * conflicts * device::slotsPerLocalByte;
         mostAccesses[access.buffer] =
             std::max(mostAccesses[access.buffer], ++accesses[access.buffer]);
       }
