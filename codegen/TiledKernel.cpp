@@ -16,10 +16,15 @@ namespace {
 /// A value with one use is written where it is used, while that stays this short.
 constexpr size_t maxInlineLength = 48;
 constexpr size_t maxNamesListed = 6;
+constexpr size_t maxUnrolledTerms = 1024;
 
 std::string vectorType(const Access &access) {
   return fmt::format("{}{}", typeName(Dialect::OpenCL, access.type),
                      access.width > 1 ? std::to_string(access.width) : "");
+}
+
+std::string laneOf(const std::string &vector, const Access &access, int lane) {
+  return access.width == 1 ? vector : fmt::format("{}.s{:x}", vector, lane);
 }
 
 std::string plus(const std::string &base, int64_t offset) {
@@ -148,30 +153,20 @@ private:
     return stages(kind);
   }
 
-  /// The whole rounds have no test between them, so all their loads are in flight together.
   void printCopy(size_t port) {
     const Buffer &buffer = tiling_.buffers[port];
     bool isInput = buffer.kind == Buffer::Kind::Input;
-    auto copy = [&](const std::string &vector) {
-      line("const uint at = ({}) * {};", vector, device::vectorBytes);
-      std::string near =
-          fmt::format("*(local uint4 *)({} + {})", bufferName(port), padded("at", buffer.padding));
-      std::string far =
-          fmt::format("*(global {}uint4 *)({} + at)", isInput ? "const " : "", portName(port));
-      line("{} = {};", isInput ? near : far, isInput ? far : near);
-    };
     line("");
     line("// {} {} bytes of {}.", isInput ? "Stage" : "Write", buffer.extent,
          identifierFrom(edgeOf(port).name));
-    auto [rounds, rest] = std::div(buffer.extent / device::vectorBytes, lanes());
-    if (rounds > 0) {
-      line("#pragma unroll");
-      block(fmt::format("for (uint round = 0; round < {}; round++)", rounds),
-            [&] { copy(fmt::format("id + round * {}", lanes())); });
-    }
-    if (rest > 0)
-      block(fmt::format("if (id < {})", rest),
-            [&, done = rounds * lanes()] { copy(plus("id", done)); });
+    forEachItem(buffer.extent / device::vectorBytes, /*termsEach=*/2, [&] {
+      std::string offset = fmt::format("item * {}", device::vectorBytes);
+      std::string near = fmt::format("*(local uint4 *)({} + {})", bufferName(port),
+                                     padded(offset, buffer.padding));
+      std::string far = fmt::format("*(global {}uint4 *)({} + {})", isInput ? "const " : "",
+                                    portName(port), offset);
+      line("{} = {};", isInput ? near : far, isInput ? far : near);
+    });
   }
 
   // Addresses.
@@ -223,9 +218,13 @@ private:
 
   // Slices.
 
-  /// Moves those of `accesses` that fall in one slice, to or from the variables `held`.
-  void printSlice(const Phase &phase, const std::vector<Access> &accesses,
-                  const std::vector<std::string> &held, int32_t sliced, int64_t turn) {
+  int64_t turnOf(const Phase &phase, const Access &access, int64_t item) const {
+    return addressOf(phase, access, item) / tiling_.buffers[access.buffer].sliceBytes();
+  }
+
+  /// Calls `move` with the index and the place of each of `accesses` that falls in one slice.
+  void printSlice(const Phase &phase, const std::vector<Access> &accesses, int32_t sliced,
+                  int64_t turn, llvm::function_ref<void(size_t, const std::string &)> move) {
     const Form &form = phase.forms[0];
     int64_t size = tiling_.buffers[sliced].sliceBytes();
     // By the work-items that they concern.
@@ -233,61 +232,103 @@ private:
     for (size_t index = 0; index < accesses.size(); ++index) {
       std::vector<bool> items(form.items);
       for (int64_t item = 0; item < form.items && accesses[index].buffer == sliced; ++item)
-        items[item] = addressOf(phase, accesses[index], item) / size == turn;
+        items[item] = turnOf(phase, accesses[index], item) == turn;
       if (llvm::is_contained(items, true))
         groups[items].push_back(index);
     }
-    forEachItem(form.items, [&] {
-      for (const auto &[items, indices] : groups) {
-        std::vector<std::string> moves;
-        for (size_t index : indices) {
-          std::string place = printPlace(phase, accesses[index], turn * size);
-          moves.push_back(&accesses == &form.loads ? held[index] + " = " + place
-                                                   : place + " = " + held[index]);
-        }
-        std::string address = printAddress(phase, accesses[indices[0]], turn * size);
-        block(llvm::is_contained(items, false) ? fmt::format("if ((uint)({}) < {})", address, size)
-                                               : "",
-              [&] {
-                for (const std::string &move : moves)
-                  line("{};", move);
-              });
+    forEachItem(form, [&] {
+      for (const auto &group : groups) {
+        std::vector<std::string> places;
+        for (size_t index : group.second)
+          places.push_back(printPlace(phase, accesses[index], turn * size));
+        std::string address = printAddress(phase, accesses[group.second[0]], turn * size);
+        bool concernsAll = !llvm::is_contained(group.first, false);
+        block(concernsAll ? "" : fmt::format("if ((uint)({}) < {})", address, size), [&] {
+          for (auto [index, place] : llvm::zip(group.second, places))
+            move(index, place);
+        });
       }
     });
+  }
+
+  /// Gives each value that the next phase loads from the sliced buffer a variable. It takes that of
+  /// a result which every work-item has stored by then, since no compiler could see that it may.
+  void choosePreloaded(const Phase &phase, const std::vector<std::string> &results) {
+    const Phase &next = *std::next(&phase);
+    const Form &writer = phase.forms[0];
+    const Form &reader = next.forms[0];
+    std::vector<int> lanesTaken(results.size());
+    auto isFree = [&](size_t index, const Access &load) {
+      const Access &store = writer.stores[index];
+      if (store.type != load.type || lanesTaken[index] == store.width)
+        return false;
+      for (int64_t item = 0; item < std::min(writer.items, reader.items); ++item)
+        if (turnOf(phase, store, item) > turnOf(next, load, item))
+          return false;
+      return true;
+    };
+    preloaded_.assign(reader.terms.size(), "");
+    for (const Access &load : reader.loads)
+      for (size_t lane = 0; lane < load.lanes.size() && load.buffer == phase.result(); ++lane) {
+        size_t index = 0;
+        while (index < results.size() && !isFree(index, load))
+          ++index;
+        std::string &name = preloaded_[load.lanes[lane].term];
+        if (index < results.size())
+          name = laneOf(results[index], writer.stores[index], lanesTaken[index]++);
+        else
+          line("{} {};", typeName(Dialect::OpenCL, load.type), name = freshName("x"));
+      }
   }
 
   /// Passes `results` to the phase after `phase`, which finds them in `preloaded_`.
   void printTurns(const Phase &phase, const std::vector<std::string> &results) {
     const Phase &next = *std::next(&phase);
+    const std::vector<Access> &loads = next.forms[0].loads;
     int32_t sliced = phase.result();
-    preloaded_.clear();
-    for (const Access &load : next.forms[0].loads) {
-      preloaded_.push_back(load.buffer == sliced ? freshName("x") : "");
-      if (load.buffer == sliced)
-        line("{} {};", vectorType(load), preloaded_.back());
-    }
+    choosePreloaded(phase, results);
     for (int64_t turn = 0; turn < tiling_.buffers[sliced].turns; ++turn) {
       line("// Slice {} of {}.", turn + 1, tiling_.buffers[sliced].turns);
       printBarrier();
-      printSlice(phase, phase.forms[0].stores, results, sliced, turn);
+      printSlice(
+          phase, phase.forms[0].stores, sliced, turn,
+          [&](size_t index, const std::string &place) { line("{} = {};", place, results[index]); });
       printBarrier();
-      printSlice(next, next.forms[0].loads, preloaded_, sliced, turn);
+      printSlice(next, loads, sliced, turn, [&](size_t index, const std::string &place) {
+        std::string name = freshName("x");
+        line("const {} {} = {};", vectorType(loads[index]), name, place);
+        for (Access::Lane lane : loads[index].lanes)
+          line("{} = {};", preloaded_[lane.term], laneOf(name, loads[index], lane.index));
+      });
     }
   }
 
   // Clusters.
 
-  void forEachItem(int64_t items, llvm::function_ref<void()> body) {
+  /// Short rounds are unrolled with no test in the whole ones, so that all their loads are in
+  /// flight together.
+  void forEachItem(int64_t items, size_t termsEach, llvm::function_ref<void()> body) {
     if (items == 0)
       return;
     bases_.clear();
-    if (items > lanes())
+    auto [whole, rest] = std::div(items, lanes());
+    if (items > lanes() && whole * termsEach > maxUnrolledTerms)
       return block(fmt::format("for (uint item = id; item < {}; item += {})", items, lanes()),
                    body);
-    block(items < lanes() ? fmt::format("if (id < {})", items) : "", [&] {
-      line("const uint item = id;");
+    std::string head = rest > 0 ? fmt::format("if (id < {})", rest) : "";
+    if (items > lanes()) {
+      line("#pragma unroll");
+      head = fmt::format("for (uint round = 0; round < {}; round++)", whole + (rest > 0 ? 1 : 0));
+      head += rest > 0 ? fmt::format(" if (round < {} || id < {})", whole, rest) : "";
+    }
+    block(head, [&] {
+      line("const uint item = id{};", items > lanes() ? fmt::format(" + round * {}", lanes()) : "");
       body();
     });
+  }
+
+  void forEachItem(const Form &form, llvm::function_ref<void()> body) {
+    forEachItem(form.items, form.terms.size(), body);
   }
 
   void printForm(const Phase &phase, const Form &form) {
@@ -297,12 +338,12 @@ private:
     };
     bool takesTurns = tiling_.buffers[phase.result()].turns > 1;
     if (!phase.inPlace && !takesTurns)
-      return forEachItem(form.items, [&] { store(printTerms(phase, form)); });
+      return forEachItem(form, [&] { store(printTerms(phase, form)); });
 
     std::vector<std::string> held;
     for (const Access &access : form.stores)
       line("{} {};", vectorType(access), held.emplace_back(freshName("result")));
-    forEachItem(form.items, [&] {
+    forEachItem(form, [&] {
       std::vector<std::string> results = printTerms(phase, form);
       for (auto [name, result] : llvm::zip(held, results))
         line("{} = {};", name, result);
@@ -311,7 +352,7 @@ private:
       return printTurns(phase, held);
     line("// The results overwrite what other work-items read.");
     printBarrier();
-    forEachItem(form.items, [&] { store(held); });
+    forEachItem(form, [&] { store(held); });
   }
 
   /// Gives the value for each store.
@@ -333,7 +374,7 @@ private:
       else if (term.kind != Term::Kind::Load)
         values[id] = printOperation(flow, term, values, uses[id]);
       else if (values[id].empty())
-        printLoad(phase, form, term.source, values);
+        printLoad(phase, form.loads[term.source], values);
     }
 
     std::vector<std::string> results;
@@ -356,17 +397,14 @@ private:
     line("const int early_period = min(period, 1L << 30);");
   }
 
-  void printLoad(const Phase &phase, const Form &form, size_t index,
-                 std::vector<std::string> &values) {
-    const Access &access = form.loads[index];
+  void printLoad(const Phase &phase, const Access &access, std::vector<std::string> &values) {
     const Buffer &buffer = tiling_.buffers[access.buffer];
-    std::string name = buffer.turns > 1
-                           ? preloaded_[index]
-                           : freshName(buffer.kind == Buffer::Kind::Tables ? "k" : "x");
+    std::string name = freshName(buffer.kind == Buffer::Kind::Tables ? "k" : "x");
     if (buffer.turns == 1)
       line("const {} {} = {};", vectorType(access), name, printPlace(phase, access));
     for (Access::Lane lane : access.lanes)
-      values[lane.term] = access.width == 1 ? name : fmt::format("{}.s{:x}", name, lane.index);
+      values[lane.term] =
+          buffer.turns > 1 ? preloaded_[lane.term] : laneOf(name, access, lane.index);
   }
 
   std::string printOperation(const Dataflow &flow, const Term &term,
@@ -404,7 +442,7 @@ private:
   int names_ = 0;
   /// By buffer, then each work-item's distance from the first.
   std::map<std::vector<int64_t>, Base> bases_;
-  std::vector<std::string> preloaded_; ///< For each load of the phase after a sliced buffer.
+  std::vector<std::string> preloaded_; ///< By term, for the phase after a sliced buffer.
 };
 
 } // namespace

@@ -135,7 +135,7 @@ private:
 
     double traffic = 0;
     int64_t scratch = 0;
-    int64_t widest = 0;
+
     for (auto [index, accesses] : mostAccesses) {
       const Buffer &buffer = view_.buffers[index];
       auto bytes = static_cast<double>(buffer.periodBytes);
@@ -145,8 +145,11 @@ private:
         result.cost += bytes * device::slotsPerStagedByte;
       if (buffer.kind == Buffer::Kind::Scratch)
         scratch = std::max(scratch, buffer.periodBytes);
-      widest = std::max(widest, buffer.periodBytes);
     }
+    // The widest buffer limits the tile, and so the work-items of every phase.
+    int64_t widest = 0;
+    for (const Buffer &buffer : view_.buffers)
+      widest = std::max(widest, buffer.periodBytes);
     result.size.footprint = static_cast<double>(widest) / clustersPerPeriod;
     if (scratch > 0 && candidate.periods > 1 && widest * candidate.periods > maxLocalStepBytes)
       result.size.footprint = HUGE_VAL;

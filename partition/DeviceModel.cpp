@@ -10,6 +10,8 @@ constexpr int bankBytes = 4;
 constexpr int lineBytes = banks * bankBytes;
 constexpr int sectorBytes = 32;
 constexpr double slotsPerLine = slotsPerLocalByte * lineBytes / warpSize;
+/// A line in flight also holds a place in a cache that local memory leaves little room for.
+constexpr double slotsPerCachedLine = 2.75 * slotsPerLine;
 
 /// The distinct blocks of `size` bytes that `addresses` fall in.
 std::vector<int64_t> blocksOf(std::span<const int64_t> addresses, int size) {
@@ -75,8 +77,8 @@ double globalAccessCost(const WarpAccess &access, bool isStore) {
   double wastedBytes =
       countBlocks(access, sectorBytes) * sectorBytes - countBlocks(access, 1) * access.bytes;
   // The rest of a loaded sector usually waits in the first cache; every store goes to the second.
-  double waste = wastedBytes / warpSize * (isStore ? slotsPerGlobalByte / 2 : 1);
-  return 1 + countBlocks(access, lineBytes) * slotsPerLine + waste;
+  double waste = wastedBytes / warpSize * slotsPerGlobalByte * (isStore ? 0.6 : 0.2);
+  return 1 + countBlocks(access, lineBytes) * slotsPerCachedLine + waste;
 }
 
 double stallFactor(const GroupResources &group) {

@@ -7,6 +7,7 @@
 namespace costream {
 namespace {
 
+constexpr int32_t shortestSum = 4;
 constexpr int32_t longestWholeSum = 192;
 constexpr int32_t longestPart = 128;
 constexpr int32_t largestWholePiece = 512;
@@ -35,14 +36,16 @@ public:
   SumSplitter(Period &period, bool regroupsFloats)
       : period_(period), regroupsFloats_(regroupsFloats), links_(period.flow.terms.size()) {}
 
-  /// Gives the terms that are partial sums.
+  /// Gives the terms that end a layer: partial sums, and summands that are worth computing early.
   std::vector<bool> run() {
-    if (!findChains())
-      return std::vector<bool>(links_.size());
+    bool anyIsLong = findChains();
+    std::vector<bool> isSummand = findCompressingSummands();
+    if (!anyIsLong)
+      return isSummand;
     std::vector<bool> isPart;
     rewrite(period_, [&](TermId id, Term term, DataflowBuilder &builder, auto) {
       Use copy = copyLink(links_[id], term, builder);
-      isPart.resize(builder.flow.terms.size());
+      isPart.resize(builder.flow.terms.size(), isSummand[id]);
       if (links_[id].chain < 0 || links_[id].count < chains_[links_[id].chain].values)
         return copy;
       std::vector<Use> &parts = chains_[links_[id].chain].parts;
@@ -96,6 +99,39 @@ private:
       chains_[link.chain].values = link.count;
     }
     return llvm::any_of(chains_, [](const Chain &chain) { return chain.values > longestWholeSum; });
+  }
+
+  /// Summands that are fewer than the values they read, as a power is to its two parts, are best
+  /// computed beside those values, since less then passes through memory.
+  std::vector<bool> findCompressingSummands() const {
+    const Dataflow &flow = period_.flow;
+    auto isInner = [&](TermId user, Use use) {
+      return period_.level[use.term] == period_.level[user];
+    };
+    std::vector<bool> isSummand(flow.terms.size());
+    std::vector<bool> inSummand(flow.terms.size());
+    std::vector<bool> isRead(flow.terms.size());
+    std::vector<int64_t> saving(period_.levels + 1);
+    for (TermId id = flow.size() - 1; id >= 0; --id) {
+      const Term &term = flow.terms[id];
+      Link link = links_[id];
+      bool sums = !inSummand[id] && link.chain >= 0 && chains_[link.chain].values >= shortestSum;
+      for (int side = 0; side < term.arity; ++side) {
+        Use operand = term.uses[side];
+        if (isInner(id, operand) && sums && side != link.accumulator) {
+          isSummand[operand.term] = inSummand[operand.term] = true;
+          saving[period_.level[id]] -= 2;
+        } else if (isInner(id, operand)) {
+          inSummand[operand.term] = inSummand[operand.term] || inSummand[id];
+        } else if (inSummand[id] && period_.level[operand.term] > 0 && !isRead[operand.term]) {
+          isRead[operand.term] = true;
+          ++saving[period_.level[id]];
+        }
+      }
+    }
+    for (TermId id = 0; id < flow.size(); ++id)
+      isSummand[id] = isSummand[id] && saving[period_.level[id]] >= 0;
+    return isSummand;
   }
 
   /// A link that starts a part sets the sum so far aside.

@@ -8,8 +8,8 @@ namespace costream {
 namespace {
 
 // Past these an operator keeps its loops. They bound the time and the stack that a trace takes.
-constexpr int64_t maxSteps = 6'000'000;
-constexpr int64_t maxTerms = 400'000;
+constexpr int64_t maxSteps = 24'000'000;
+constexpr int64_t maxTerms = 800'000;
 constexpr int maxCallDepth = 16;
 /// A counter that never comes back to its first value should not take long to give up on.
 constexpr int64_t maxFirings = 1 << 16;
