@@ -41,6 +41,7 @@ public:
     best.estimate = estimate(best.clusters);
     // What an atom already needs is no reason not to pair it.
     limits_.registers = std::max(limits_.registers, best.estimate.size.registers);
+    limits_.arithmetic = std::max(limits_.arithmetic, best.estimate.size.arithmetic);
     limits_.footprint = std::max(limits_.footprint, best.estimate.size.footprint);
     std::vector<Candidate> beam{best};
     while (settings_.enables("coarsening") && !beam.empty()) {
@@ -115,7 +116,12 @@ private:
     Bytes tables;
     Estimate result;
     std::map<int32_t, int> mostAccesses;
-    for (const Form &form : findForms(view_, sample, candidate.periods, settings_, tables)) {
+    std::vector<Form> forms = findForms(view_, sample, candidate.periods, settings_, tables);
+    // Where no two samples are alike, every cluster is likely to need code of its own.
+    double copies = forms.size() < sample.size() ? 1
+                                                 : static_cast<double>(candidate.groups.size()) /
+                                                       static_cast<double>(sample.size());
+    for (const Form &form : forms) {
       double cost = device::slotsPerItem + form.arithmetic;
       std::map<int32_t, int> accesses;
       for (const Access &access : llvm::concat<const Access>(form.loads, form.stores)) {
@@ -126,7 +132,9 @@ private:
             std::max(mostAccesses[access.buffer], ++accesses[access.buffer]);
       }
       result.cost += cost * static_cast<double>(form.instances);
-      result.size.arithmetic += form.arithmetic;
+      result.size.arithmetic +=
+          copies * std::max(form.arithmetic,
+                            8.0 * static_cast<double>(form.loads.size() + form.stores.size()));
       result.size.registers = std::max(result.size.registers, form.registers);
     }
     double clustersPerPeriod =

@@ -85,8 +85,11 @@ private:
       for (int side = term.op == Op::Fma ? 2 : 0; side < term.arity; ++side) {
         Use before = term.uses[side];
         Link earlier = links_[before.term];
-        if (earlier.count >= link.count && earlier.chain >= 0 && uses[before.term] == 1 &&
-            period_.level[before.term] == period_.level[id] &&
+        // A short sum of products is one summand, not the start of the sum that it is added to.
+        bool isSummand =
+            flow[before].op != term.op && term.op != Op::Fma && earlier.count < shortestSum;
+        if (!isSummand && earlier.count >= link.count && earlier.chain >= 0 &&
+            uses[before.term] == 1 && period_.level[before.term] == period_.level[id] &&
             chains_[earlier.chain].joiner == joiner)
           link = {earlier.chain, earlier.count + 1, side};
       }

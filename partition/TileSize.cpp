@@ -230,8 +230,12 @@ private:
       if (!buffer.isPort())
         continue;
       globalBytes += static_cast<double>(tiling_.periods * buffer.periodBytes);
-      issued +=
-          buffer.isLocal ? static_cast<double>(buffer.extent) * device::slotsPerStagedByte : 0;
+      if (buffer.isLocal) {
+        issued += static_cast<double>(buffer.extent) * device::slotsPerStagedByte;
+        // A halo comes from the second cache, which is only a few times faster.
+        globalBytes +=
+            static_cast<double>(buffer.extent - tiling_.periods * buffer.periodBytes) / 4;
+      }
     }
     return device::timeOf(issued, globalBytes) * device::stallFactor(group);
   }
