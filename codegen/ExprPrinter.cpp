@@ -24,6 +24,15 @@ std::string describeOverrun(const Expr &array) {
                      array.kind == Expr::Kind::Element ? "a row of " : "", name, length, plural);
 }
 
+/// Whether `expr` is `a < b ? a : b` or `a > b ? a : b`, on floats.
+bool picksExtreme(const Expr &expr) {
+  const Expr &test = *expr.operands[0];
+  return expr.op == Op::Select && expr.type.isScalar() && isFloat(expr.type.scalar()) &&
+         test.kind == Expr::Kind::Apply && (test.op == Op::Less || test.op == Op::Greater) &&
+         isSame(*test.operands[0], *expr.operands[1]) &&
+         isSame(*test.operands[1], *expr.operands[2]);
+}
+
 } // namespace
 
 std::string ExprPrinter::print(const Expr &expr) {
@@ -124,6 +133,12 @@ bool ExprPrinter::needsNoCare(const Expr &expr) const {
 }
 
 std::string ExprPrinter::printApply(const Expr &expr) {
+  if (module_.dialect() == Dialect::Cpp && picksExtreme(expr)) {
+    const Expr &test = *expr.operands[0];
+    const std::string first = print(*test.operands[0]);
+    return fmt::format("{}({}, {})", extremeName(test.op, expr.type.scalar()),
+                       withoutParentheses(first), withoutParentheses(print(*test.operands[1])));
+  }
   std::vector<std::string> operands;
   operands.reserve(expr.operands.size());
   for (const ExprRef &operand : expr.operands)

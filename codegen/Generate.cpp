@@ -19,6 +19,12 @@ constexpr std::string_view hostHeader =
 using namespace costream::runtime;
 using Pointer = char *;
 
+#ifdef __x86_64__
+#define WITH_FMA_WHERE_PRESENT __attribute__((target_clones("fma", "default")))
+#else
+#define WITH_FMA_WHERE_PRESENT
+#endif
+
 // Makes `symbol` the bytes of `file`, followed by a zero.
 #define EMBED(symbol, file)                                                   \
   __asm__(".pushsection .rodata\n.balign 16\ncostream." #symbol ":\n"         \
@@ -75,7 +81,7 @@ std::vector<GeneratedFile> generate(const StreamGraph &graph, const Rates &rates
   FaultSites sites;
   const DeviceProgram device = printDeviceProgram(graph, partition, diags, sites);
   Module host(Dialect::Cpp, diags, sites);
-  const HostOperators operators = printHostOperators(graph, partition, host);
+  const HostOperators operators = printHostOperators(graph, partition, settings, host);
   const PrintedPlan plan =
       printPlan({graph, rates, partition, schedule, operators, device, sites}, host);
   const std::string main = printGlobalInitialisers(graph, host) + "Plan plan;\n" +

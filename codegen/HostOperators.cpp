@@ -4,6 +4,9 @@
 #include "codegen/StmtPrinter.h"
 #include "codegen/Text.h"
 #include "transform/Effects.h"
+#include "transform/FilledOutputs.h"
+#include "transform/ParallelForm.h"
+#include "transform/ShortenChains.h"
 
 #include <fmt/core.h>
 
@@ -18,6 +21,7 @@ struct Source {
   const Operator *op = nullptr;
   std::vector<int64_t> pops;
   bool fires = true; ///< Otherwise a kernel does, and the host has only its state and `init`.
+  bool shortensChains = false;
 
   // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the comparison with 0.
   auto operator<=>(const Source &) const = default;
@@ -39,7 +43,10 @@ public:
   }
 
   std::string printFire() {
-    ExprPrinter exprs(module_, op_.work, style_);
+    const Block work = source_.shortensChains ? shortenChains(op_) : op_.work;
+    const std::vector<bool> filled =
+        effectsOf(op_).usesPointers ? std::vector<bool>(op_.outputs.size()) : fillsOutputs(op_);
+    ExprPrinter exprs(module_, work, style_);
     const StateAccess state = accessState(exprs, /*copies=*/true);
     std::string windows;
     std::string advance;
@@ -53,10 +60,11 @@ public:
     for (size_t port = 0; port < op_.outputs.size(); ++port) {
       const Variable &window = *op_.outputs[port];
       addWindow(window, fmt::format("outputs[{}]", port), window.type.length());
-      firing += fmt::format("__builtin_memset({}, 0, {});\n", exprs.name(window),
-                            exprs.printCount(window.type.size()));
+      if (!filled[port])
+        firing += fmt::format("__builtin_memset({}, 0, {});\n", exprs.name(window),
+                              exprs.printCount(window.type.size()));
     }
-    firing += printStatements(module_, exprs, op_.work);
+    firing += printStatements(module_, exprs, work);
     const bool calleesCanFault = !defineCallees(module_, op_.work).isEmpty();
     if (calleesCanFault || !exprs.sites().isEmpty())
       firing = "context.firing = firing;\n" + firing;
@@ -109,16 +117,21 @@ std::string printDefinition(Module &module, const Source &source, size_t item, c
   if (!op.init.empty())
     text += fmt::format("static void {}_init(void *state, Context &context) {}\n",
                         nameOf(source, item), braced(printer.printInit()));
-  if (source.fires)
-    text += fmt::format("static void {}_fire(void *state, Context &context,\n"
-                        "    const void *const *inputs, void *const *outputs, long count) {}\n",
-                        nameOf(source, item), braced(printer.printFire()));
-  return text;
+  if (!source.fires)
+    return text;
+  const std::string body = printer.printFire();
+  // Where the CPU lacks the instruction, the C library computes the same bits.
+  if (body.find("__builtin_fma(") != std::string::npos ||
+      body.find("__builtin_fmaf(") != std::string::npos)
+    text += "WITH_FMA_WHERE_PRESENT\n";
+  return text + fmt::format("static void {}_fire(void *state, Context &context,\n"
+                            "    const void *const *inputs, void *const *outputs, long count) {}\n",
+                            nameOf(source, item), braced(body));
 }
 
 /// The distinct sources that the host has code for. Gives each node the number of its own.
 std::vector<Source> findSources(const StreamGraph &graph, const Partition &partition,
-                                std::vector<int> &numbers) {
+                                const Settings &settings, std::vector<int> &numbers) {
   std::vector<Source> sources;
   std::map<Source, int> known;
   numbers.assign(graph.nodes.size(), -1);
@@ -127,7 +140,10 @@ std::vector<Source> findSources(const StreamGraph &graph, const Partition &parti
     const bool fires = partition.regions[partition.regionOf[id]].kind == Region::Kind::Host;
     if (!node.op || (!fires && node.op->init.empty() && node.op->state.empty()))
       continue;
-    Source source{.op = node.op.get(), .fires = fires};
+    Source source{.op = node.op.get(),
+                  .fires = fires,
+                  .shortensChains =
+                      !node.op->state.empty() && mayRegroup(settings, "serial-chains")};
     for (const EdgeId edge : node.inputs)
       source.pops.push_back(graph.edges[edge].pop);
     const auto [entry, isNew] = known.try_emplace(source, static_cast<int>(sources.size()));
@@ -141,9 +157,9 @@ std::vector<Source> findSources(const StreamGraph &graph, const Partition &parti
 } // namespace
 
 HostOperators printHostOperators(const StreamGraph &graph, const Partition &partition,
-                                 Module &module) {
+                                 const Settings &settings, Module &module) {
   HostOperators result;
-  const std::vector<Source> sources = findSources(graph, partition, result.rowOf);
+  const std::vector<Source> sources = findSources(graph, partition, settings, result.rowOf);
   auto printShape = [&](size_t item, const Style &style) {
     OperatorPrinter printer(module, sources[item], style);
     std::string shape = sources[item].op->init.empty() ? "" : braced(printer.printInit());

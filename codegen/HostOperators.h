@@ -15,6 +15,6 @@ struct HostOperators {
 
 /// Instances of one operator share its code, and so may operators of one shape: see `shareCode`.
 HostOperators printHostOperators(const StreamGraph &graph, const Partition &partition,
-                                 Module &module);
+                                 const Settings &settings, Module &module);
 
 } // namespace costream

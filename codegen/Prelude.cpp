@@ -94,6 +94,15 @@ std::string printSaturation(Dialect dialect, Scalar from, Scalar to) {
                      literal(from, least), printLiteral(dialect, {to, leastBits}));
 }
 
+/// The empty `asm` hides a constant `b`, for which GCC would branch rather than use one
+/// instruction.
+std::string printExtreme(Op comparison, Scalar type) {
+  return fmt::format("static inline {0} {1}({0} a, {0} b) {{\n"
+                     "  __asm__(\"\" : \"+x\"(b));\n  return a {2} b ? a : b;\n}}\n",
+                     typeName(Dialect::Cpp, type), extremeName(comparison, type),
+                     spellingOf(comparison));
+}
+
 struct Check {
   std::string name;
   std::string_view type;
@@ -132,6 +141,10 @@ std::string helperName(Op op, Scalar type) {
   return fmt::format("{}_{}", helper->name, suffixOf(type));
 }
 
+std::string extremeName(Op comparison, Scalar type) {
+  return (comparison == Op::Less ? "lesser_" : "greater_") + suffixOf(type);
+}
+
 std::string saturationName(Scalar from, Scalar to) {
   return fmt::format("{}_to_{}", suffixOf(from), suffixOf(to));
 }
@@ -161,6 +174,10 @@ std::string printPrelude(Dialect dialect, std::string_view code) {
       if (words.contains(saturationName(from, type)))
         text += printSaturation(dialect, from, type);
   }
+  for (const Scalar type : {Scalar::F32, Scalar::F64})
+    for (const Op comparison : {Op::Less, Op::Greater})
+      if (words.contains(extremeName(comparison, type)))
+        text += printExtreme(comparison, type);
   for (const Check &check : listChecks(dialect))
     if (words.contains(check.name))
       text += printCheck(dialect, check);

@@ -8,6 +8,9 @@ namespace costream {
 /// The helper for `op` on integers of `type`, such as "add_i32".
 std::string helperName(Op op, Scalar type);
 
+/// The host's helper for `a < b ? a : b` or `a > b ? a : b` on floats, by `comparison`.
+std::string extremeName(Op comparison, Scalar type);
+
 /// The helper that converts a float to an integer of 32 or 64 bits, such as "f32_to_i32".
 std::string saturationName(Scalar from, Scalar to);
 

@@ -1,5 +1,7 @@
 #include "ir/Walk.h"
 
+#include <algorithm>
+
 namespace costream {
 namespace {
 
@@ -41,14 +43,6 @@ void visitOperands(S &stmt, Visit visit) {
   }
 }
 
-/// Each statement at any depth, to change in place.
-void editStmts(Block &block, llvm::function_ref<void(Stmt &)> edit) {
-  for (Stmt &stmt : block) {
-    edit(stmt);
-    visitBlocks(stmt, [&](Block &inner) { editStmts(inner, edit); });
-  }
-}
-
 } // namespace
 
 void forEachBlock(const Stmt &stmt, llvm::function_ref<void(const Block &)> visit) {
@@ -63,6 +57,13 @@ void forEachStmt(const Block &block, StmtVisitor visit) {
   for (const Stmt &stmt : block) {
     visit(stmt);
     visitBlocks(stmt, [&](const Block &inner) { forEachStmt(inner, visit); });
+  }
+}
+
+void editStmts(Block &block, llvm::function_ref<void(Stmt &)> edit) {
+  for (Stmt &stmt : block) {
+    edit(stmt);
+    visitBlocks(stmt, [&](Block &inner) { editStmts(inner, edit); });
   }
 }
 
@@ -93,6 +94,13 @@ VariableRef rootOf(const Expr &place) {
   while (outer->kind == Expr::Kind::Element || outer->kind == Expr::Kind::Member)
     outer = outer->operands[0].get();
   return outer->variable;
+}
+
+bool isSame(const Expr &a, const Expr &b) {
+  return a.kind == b.kind && a.type == b.type && a.value == b.value && a.op == b.op &&
+         a.variable == b.variable && a.field == b.field &&
+         std::equal(a.operands.begin(), a.operands.end(), b.operands.begin(), b.operands.end(),
+                    [](const ExprRef &x, const ExprRef &y) { return isSame(*x, *y); });
 }
 
 ExprRef rewrite(const ExprRef &expr, ExprRewriter replace) {

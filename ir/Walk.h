@@ -22,6 +22,8 @@ void forEachOperand(const Stmt &stmt, ExprVisitor visit);
 
 /// Every statement at any depth, each before those inside it.
 void forEachStmt(const Block &block, StmtVisitor visit);
+/// Likewise, to change in place.
+void editStmts(Block &block, llvm::function_ref<void(Stmt &)> edit);
 /// Every expression at any depth, each after its operands.
 void forEachExpr(const ExprRef &expr, ExprVisitor visit);
 void forEachExpr(const Block &block, ExprVisitor visit);
@@ -30,6 +32,8 @@ void forEachExpr(const Block &block, ExprVisitor visit);
 ExprRef targetOf(const Stmt &stmt);
 /// The variable that `place` is part of, or null if it is reached through a pointer.
 VariableRef rootOf(const Expr &place);
+/// Whether two expressions differ only in where they were written.
+bool isSame(const Expr &a, const Expr &b);
 
 /// Rebuilds from the leaves up. `replace` sees each expression with its operands already replaced,
 /// and returns it or another of the same type; a place that is used as one must stay a place.

@@ -11,6 +11,7 @@ add_library(costream_transform STATIC
   ParallelForm.cpp
   Ranges.cpp
   RemoveState.cpp
+  ShortenChains.cpp
   SymbolicMemory.cpp
   SymbolicPlaces.cpp
   Symbols.cpp

@@ -94,6 +94,20 @@ TEST(LoopedKernel, OnlyAFewOfOneShapeGetTheirOwnCode) {
   EXPECT_EQ(countKernels(50, "x = k / x"), 1);
 }
 
+TEST(HostOperators, ShortenOnlyChainsThatTheNextFiringWaitsFor) {
+  auto hostCode = [](const std::string &work) {
+    return generated("composite Main(input stream<float x> In, output stream<float x> Out) {"
+                     "Out = Only(In) { float s; work { float x = In[0].x;" +
+                         work + "Out[0].x = s; } }; }",
+                     hostSourceName);
+  };
+  EXPECT_THAT(hostCode("x *= s; s = 1 - 0.5f * (x < 0 ? -x : x); if (s >= 2) s = 2;"),
+              AllOf(HasSubstr("fmaf("), HasSubstr("fabsf("), HasSubstr("lesser_f32("),
+                    Not(HasSubstr("memset"))));
+  EXPECT_THAT(hostCode("s += x * x;"), Not(HasSubstr("fmaf(")));
+  EXPECT_THAT(hostCode("s = (int)(s * x + 1);"), Not(HasSubstr("fmaf(")));
+}
+
 TEST(HostOperators, OnlyAFewOfOneShapeGetTheirOwnCode) {
   auto countFunctions = [](int operators) {
     const std::string host =
