@@ -12,7 +12,9 @@ add_library(costream_codegen STATIC
   PlanPrinter.cpp
   Prelude.cpp
   SharedCode.cpp
+  Slices.cpp
   StmtPrinter.cpp
+  TileWriter.cpp
   TiledKernel.cpp
 )
 target_link_libraries(costream_codegen PUBLIC costream_schedule)

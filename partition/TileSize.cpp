@@ -31,10 +31,14 @@ struct Shape {
 class Search {
 public:
   Search(Tiling &tiling, const Settings &settings)
-      : tiling_(tiling), maySlice_(settings.enables("slicing")) {
+      : tiling_(tiling), maySlice_(settings.enables("slicing")),
+        widestAccess_(tiling.buffers.size(), 1) {
     for (const Phase &phase : tiling.phases)
-      for (const Form &form : phase.forms)
+      for (const Form &form : phase.forms) {
         reach_[&form] = reachOf(form);
+        for (const Access &access : llvm::concat<const Access>(form.loads, form.stores))
+          widestAccess_[access.buffer] = std::max(widestAccess_[access.buffer], access.bytes());
+      }
     for (int32_t index = 0; index < std::ssize(tiling.buffers); ++index)
       placeBuffer(index, settings);
   }
@@ -123,13 +127,15 @@ private:
     }
   }
 
-  /// A tile is whole steps of the last phase, and whole vectors of every port.
-  int64_t smallestTile() const {
+  /// The fewest periods that are whole steps of the last phase and keep every access aligned. With
+  /// `wholeVectors`, they move every port by whole vectors.
+  int64_t smallestTile(bool wholeVectors) const {
     int64_t periods = tiling_.phases.back().stepPeriods;
-    for (const Buffer &buffer : tiling_.buffers)
+    for (auto [buffer, widest] : llvm::zip(tiling_.buffers, widestAccess_)) {
+      int64_t alignment = wholeVectors || buffer.isLocal ? device::vectorBytes : widest;
       if (buffer.isPort())
-        periods = std::lcm(periods,
-                           device::vectorBytes / std::gcd(buffer.periodBytes, device::vectorBytes));
+        periods = std::lcm(periods, alignment / std::gcd(buffer.periodBytes, alignment));
+    }
     return periods;
   }
 
@@ -141,11 +147,11 @@ private:
       double perStep = itemCosts_[index][0] * static_cast<double>(phase.forms[0].instances);
       byWeight.emplace(perStep / static_cast<double>(phase.stepPeriods), index);
     }
-    int64_t unit = smallestTile();
-    std::set<int64_t> sizes{unit};
-    for (auto [weight, index] : llvm::make_range(
-             byWeight.begin(), std::next(byWeight.begin(), static_cast<ptrdiff_t>(std::min(
-                                                               phasesToFit, byWeight.size())))))
+    while (byWeight.size() > phasesToFit)
+      byWeight.erase(std::prev(byWeight.end()));
+    int64_t unit = smallestTile(/*wholeVectors=*/true);
+    std::set<int64_t> sizes{unit, smallestTile(/*wholeVectors=*/false)};
+    for (auto [weight, index] : byWeight)
       for (int64_t items : {groupSize / 2, groupSize, 2 * groupSize, 4 * groupSize, 16 * groupSize})
         sizes.insert(largestTile(tiling_.phases[index], items, unit));
     return sizes;
@@ -201,7 +207,8 @@ private:
   bool resize(const Shape &shape) {
     computeExtents(shape.periods);
     tiling_.groupSize = shape.groupSize;
-    allocateLocalMemory(tiling_, maySlice_ && shape.periods == smallestTile());
+    allocateLocalMemory(tiling_,
+                        maySlice_ && shape.periods == smallestTile(/*wholeVectors=*/false));
     tiling_.groupsPerTile = 1;
     if (tiling_.localBytes == 0)
       for (const Form &form : tiling_.phases[0].forms)
@@ -242,6 +249,7 @@ private:
 
   Tiling &tiling_;
   bool maySlice_;
+  std::vector<int> widestAccess_; ///< In bytes, by buffer.
   llvm::DenseMap<const Form *, Reach> reach_;
   std::map<int32_t, Padding> worthStaging_;
   std::vector<std::vector<double>> itemCosts_; ///< By phase and form.

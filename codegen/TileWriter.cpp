@@ -1,0 +1,120 @@
+#include "codegen/TileWriter.h"
+
+#include "codegen/Dialect.h"
+#include "codegen/IndexFormula.h"
+
+namespace costream {
+namespace {
+
+constexpr size_t maxUnrolledTerms = 1024;
+
+} // namespace
+
+std::string vectorType(const Access &access) {
+  return fmt::format("{}{}", typeName(Dialect::OpenCL, access.type),
+                     access.width > 1 ? std::to_string(access.width) : "");
+}
+
+std::string laneOf(const std::string &vector, const Access &access, int lane) {
+  return access.width == 1 ? vector : fmt::format("{}.s{:x}", vector, lane);
+}
+
+std::string plus(const std::string &base, int64_t offset) {
+  return offset == 0 ? base
+                     : fmt::format("{} {} {}", base, offset < 0 ? '-' : '+', std::abs(offset));
+}
+
+std::string padded(const std::string &offset, Padding padding) {
+  if (padding.gap == 0)
+    return offset;
+  return fmt::format("pad({}, {}, {})", offset, padding.interval, padding.gap);
+}
+
+void TileWriter::block(const std::string &head, llvm::function_ref<void()> body) {
+  line("{}{{", head.empty() ? "" : head + " ");
+  ++depth_;
+  body();
+  --depth_;
+  line("}}");
+}
+
+std::string TileWriter::portName(size_t port) const {
+  return port < inputs_ ? fmt::format("in{}", port) : fmt::format("out{}", port - inputs_);
+}
+
+std::string TileWriter::bufferName(size_t index) const {
+  const Buffer &buffer = tiling_.buffers[index];
+  if (buffer.isPort())
+    return portName(index) + (buffer.isLocal ? "_staged" : "");
+  if (buffer.kind == Buffer::Kind::Tables)
+    return "constants";
+  return fmt::format("phase{}", index - inputs_ - outputs_);
+}
+
+void TileWriter::forEachItem(int64_t items, size_t termsEach, llvm::function_ref<void()> body) {
+  if (items == 0)
+    return;
+  bases_.clear();
+  auto [whole, rest] = std::div(items, lanes());
+  if (items > lanes() && whole * termsEach > maxUnrolledTerms)
+    return block(fmt::format("for (uint item = id; item < {}; item += {})", items, lanes()), body);
+  std::string head = rest > 0 ? fmt::format("if (id < {})", rest) : "";
+  if (items > lanes()) {
+    line("#pragma unroll");
+    head = fmt::format("for (uint lap = 0; lap < {}; lap++)", whole + (rest > 0 ? 1 : 0));
+    head += rest > 0 ? fmt::format(" if (lap < {} || id < {})", whole, rest) : "";
+  }
+  block(head, [&] {
+    line("const uint item = id{};", items > lanes() ? fmt::format(" + lap * {}", lanes()) : "");
+    body();
+  });
+}
+
+void TileWriter::forEachItem(const Form &form, llvm::function_ref<void()> body) {
+  forEachItem(form.items, form.terms.size(), body);
+}
+
+std::string TileWriter::printOffset(const Phase &phase, const Access &access) {
+  int64_t stepBytes = phase.stepBytes(tiling_.buffers[access.buffer]);
+  if (std::optional<IndexFormula> formula = fitIndexFormula(access.offsets)) {
+    formula->append({phase.steps, stepBytes});
+    return formula->print("item");
+  }
+  std::vector<uint32_t> offsets(access.offsets.begin(), access.offsets.end());
+  return fmt::format("((global const uint *)({0}))[item % {1}] + item / {1} * {2}",
+                     plus("tables", pool_.add(std::as_bytes(std::span(offsets)))), offsets.size(),
+                     stepBytes);
+}
+
+int64_t TileWriter::addressOf(const Phase &phase, const Access &access, int64_t item) const {
+  const Buffer &buffer = tiling_.buffers[access.buffer];
+  return buffer.padding.apply(access.offsetFor(item, phase.stepBytes(buffer)));
+}
+
+std::string TileWriter::printAddress(const Phase &phase, const Access &access, int64_t origin) {
+  const Buffer &buffer = tiling_.buffers[access.buffer];
+  int64_t first = addressOf(phase, access, 0);
+  std::vector<int64_t> pattern{access.buffer};
+  int64_t items = std::ssize(access.offsets) * (buffer.padding.gap > 0 ? phase.steps : 1);
+  for (int64_t item = 1; item < items; ++item)
+    pattern.push_back(addressOf(phase, access, item) - first);
+
+  auto [entry, isNew] = bases_.try_emplace(std::move(pattern));
+  Base &base = entry->second;
+  if (isNew) {
+    base = {freshName("at"), first};
+    line("const int {} = {};", base.name, padded(printOffset(phase, access), buffer.padding));
+  }
+  return plus(base.name, first - base.firstAddress - origin);
+}
+
+std::string TileWriter::printPlace(const Phase &phase, const Access &access, int64_t origin) {
+  const Buffer &buffer = tiling_.buffers[access.buffer];
+  std::string_view space = buffer.isLocal                        ? "local"
+                           : buffer.kind == Buffer::Kind::Output ? "global"
+                                                                 : "global const";
+  return fmt::format("*({} {} *)({} + {})", space, vectorType(access), bufferName(access.buffer),
+                     printAddress(phase, access, origin));
+}
+
+} // namespace costream

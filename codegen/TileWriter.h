@@ -1,0 +1,75 @@
+// The text of a tiled kernel as it grows: its lines, its work-items and their addresses.
+#pragma once
+
+#include "codegen/Kernel.h"
+#include "partition/Region.h"
+#include "partition/Tiling.h"
+
+#include <fmt/core.h>
+#include <llvm/ADT/STLFunctionalExtras.h>
+
+#include <map>
+
+namespace costream {
+
+std::string vectorType(const Access &access);
+std::string laneOf(const std::string &vector, const Access &access, int lane);
+std::string plus(const std::string &base, int64_t offset);
+std::string padded(const std::string &offset, Padding padding);
+
+class TileWriter {
+public:
+  TileWriter(const Region &region, TablePool &pool)
+      : tiling_(*region.tiling), inputs_(region.inputs.size()), outputs_(region.outputs.size()),
+        pool_(pool) {}
+
+  const Tiling &tiling() const { return tiling_; }
+  const std::string &text() const { return text_; }
+  /// The work-items that share a tile.
+  int64_t lanes() const { return tiling_.groupSize * tiling_.groupsPerTile; }
+
+  template <typename... Args>
+  void line(fmt::format_string<Args...> format, Args &&...args) {
+    std::string content = fmt::format(format, std::forward<Args>(args)...);
+    text_ += std::string(content.empty() ? 0 : 2 * depth_, ' ') + content + "\n";
+  }
+  void block(const std::string &head, llvm::function_ref<void()> body);
+  void printBarrier() { line("barrier(CLK_LOCAL_MEM_FENCE);"); }
+
+  std::string freshName(std::string_view stem) { return fmt::format("{}_{}", stem, ++names_); }
+  std::string portName(size_t port) const;
+  std::string bufferName(size_t index) const;
+
+  /// Shares `items` out among the lanes; `body` sees one as `item`. Short rounds are unrolled with
+  /// no test in the whole ones, so that all their loads are in flight together.
+  void forEachItem(int64_t items, size_t termsEach, llvm::function_ref<void()> body);
+  void forEachItem(const Form &form, llvm::function_ref<void()> body);
+
+  /// Where `access` lies for one work-item, with padding.
+  int64_t addressOf(const Phase &phase, const Access &access, int64_t item) const;
+  /// The same for `item`, less `origin`. Accesses that stay the same distance apart share one
+  /// computed offset, which the first of them declares.
+  std::string printAddress(const Phase &phase, const Access &access, int64_t origin);
+  /// The vector at `access`, in a buffer that holds its bytes from `origin` on.
+  std::string printPlace(const Phase &phase, const Access &access, int64_t origin = 0);
+
+private:
+  struct Base {
+    std::string name;
+    int64_t firstAddress = 0; ///< Its value for the first work-item.
+  };
+
+  std::string printOffset(const Phase &phase, const Access &access);
+
+  const Tiling &tiling_;
+  size_t inputs_;
+  size_t outputs_;
+  TablePool &pool_;
+  std::string text_;
+  size_t depth_ = 1;
+  int names_ = 0;
+  /// By buffer, then each work-item's distance from the first.
+  std::map<std::vector<int64_t>, Base> bases_;
+};
+
+} // namespace costream
