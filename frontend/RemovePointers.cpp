@@ -197,9 +197,11 @@ private:
       return makeVariable(copy, pointer.location);
     };
     view.base = rewrite(view.base, [&](const ExprRef &part) {
-      if (part->kind != Kind::Element || part->operands[1]->kind == Kind::Literal)
+      if (part->kind != Kind::Element || part->operands[1]->kind == Kind::Literal ||
+          pinned_.contains(part->operands[1]))
         return part;
-      return makeElement(part->operands[0], save(part->operands[1]), part->location);
+      return makeElement(part->operands[0], *pinned_.insert(save(part->operands[1])).first,
+                         part->location);
     });
     if (stores_[&pointer] > 1)
       view.index = save(widen(view.index));
@@ -241,6 +243,7 @@ private:
 
   std::unordered_map<const Variable *, int> stores_;
   std::unordered_map<const Variable *, View> views_;
+  std::unordered_set<ExprRef> pinned_; ///< The saved indices inside their bases.
 };
 
 /// Drops each local that only ever holds a literal, a constant or an input. Parameters leave such

@@ -96,6 +96,7 @@ TEST_F(Frontend, APointerIntoOneArrayBecomesAnIndex) {
   };
   EXPECT_FALSE(keepsPointers("Out[0].x = at(table[n], n) + at(a, n) + at(&In[0].x, n);"));
   EXPECT_FALSE(keepsPointers("for (int *p = a; p != a + 2; p++) *p = n;"));
+  EXPECT_FALSE(keepsPointers("struct { int k, v[2]; } s[2]; int *p = s[n].v, *q = p; n = q - p;"));
   EXPECT_TRUE(keepsPointers("Out[0].x = deep(a, n);"));
   EXPECT_TRUE(keepsPointers("Out[0].x = at(n ? a : b, 0);"));
   EXPECT_TRUE(keepsPointers("int *p = a; if (n) p = b; *p = 1;"));
