@@ -88,7 +88,7 @@ private:
   // Instantiate.cpp
   static std::optional<Heading> headingOf(const ast::Expr &expr);
   std::optional<Heading> compositeCallOf(const ast::Expr &expr);
-  Streams streamsOf(const ast::Exprs &names);
+  Streams streamsOf(const ast::Exprs &names, bool areOutputs = false);
   std::vector<Operand> evaluateAll(std::span<const ast::Expr *const> arguments);
   const ast::Composite *compositeOf(const ast::Expr &name);
   void callComposite(Heading heading);

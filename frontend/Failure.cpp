@@ -11,9 +11,12 @@ std::string suggest(std::string_view name, const std::vector<std::string_view> &
   auto bestDistance =
       static_cast<unsigned>(name.size() < 3 ? 1 : std::min<size_t>(name.size() + 5, 14) / 3);
   for (std::string_view candidate : known) {
-    unsigned distance = llvm::StringRef(lowered).edit_distance(llvm::StringRef(candidate).lower(),
-                                                               true, bestDistance);
-    if (distance < bestDistance && candidate != name) {
+    std::string other = llvm::StringRef(candidate).lower();
+    unsigned distance = llvm::StringRef(lowered).edit_distance(other, true, bestDistance);
+    // Two edits make another word of a short name, unless they only swap its letters.
+    bool isFar = distance > 1 && name.size() < 6 &&
+                 !std::is_permutation(lowered.begin(), lowered.end(), other.begin(), other.end());
+    if (distance < bestDistance && !isFar && candidate != name) {
       best = candidate;
       bestDistance = distance;
     }

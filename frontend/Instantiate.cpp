@@ -79,7 +79,7 @@ std::optional<Elaborator::Heading> Elaborator::compositeCallOf(const ast::Expr &
   return std::nullopt;
 }
 
-Elaborator::Streams Elaborator::streamsOf(const ast::Exprs &names) {
+Elaborator::Streams Elaborator::streamsOf(const ast::Exprs &names, bool areOutputs) {
   Streams streams;
   for (const ast::Expr *name : names) {
     if (name->kind != Kind::Name)
@@ -91,6 +91,13 @@ Elaborator::Streams Elaborator::streamsOf(const ast::Exprs &names) {
            suggest(name->text, scope_->namesOf(Symbol::Kind::Stream)));
     if (symbol->kind == Symbol::Kind::Invalid)
       throw Failure{};
+    if (areOutputs && symbol->origin == Symbol::Origin::InputPort) {
+      diags_
+          .error(name->location, "'{}' is an input of this composite, so it cannot be written",
+                 name->text)
+          .note(symbol->location, "it is declared here");
+      throw Failure{};
+    }
     if (!symbol->stream) {
       symbol->stream = &wiring_.addStream(name->text, symbol->location);
       *symbol->stream->token = symbol->type.inner();
@@ -140,7 +147,7 @@ void Elaborator::callComposite(Heading heading) {
     fail(diags_, callee.location, "in a pipeline or a splitjoin, write 'add {}(...);'",
          callee.text);
 
-  Streams outputs = streamsOf(heading.outputs);
+  Streams outputs = streamsOf(heading.outputs, /*areOutputs=*/true);
   Streams inputs = streamsOf(heading.inputs);
   std::vector<Operand> values = evaluateAll(arguments);
   if (!composite) {
@@ -272,7 +279,10 @@ void Elaborator::bindPort(const ast::Port &port, Stream &stream) {
   if (stream.name.empty())
     stream.name = name.name;
   lowering().add(name.name,
-                 {.kind = Symbol::Kind::Stream, .location = name.location, .stream = &stream},
+                 {.kind = Symbol::Kind::Stream,
+                  .location = name.location,
+                  .origin = port.isInput ? Symbol::Origin::InputPort : Symbol::Origin::Own,
+                  .stream = &stream},
                  Scope::streamKey(name.name));
 }
 
@@ -286,7 +296,7 @@ void Elaborator::addOperator(const ast::Stmt &stmt) {
 
   std::vector<Connection> connections;
   for (const ast::Exprs *names : {&heading->inputs, &heading->outputs}) {
-    for (size_t i = 0; Stream * stream : streamsOf(*names)) {
+    for (size_t i = 0; Stream * stream : streamsOf(*names, names == &heading->outputs)) {
       const ast::Expr &name = *(*names)[i++];
       if (llvm::any_of(connections, [&](auto &other) { return other.name->text == name.text; }))
         fail(diags_, name.location, "this operator names the stream '{}' twice", name.text);

@@ -75,8 +75,11 @@ void Lowering::failUnknownFunction(const ast::Expr &callee) {
   known.insert(known.end(), {"print", "println", "random"});
   for (const auto &[name, function] : mathFunctions())
     known.push_back(name);
-  std::string hint =
-      callee.text == "rand" ? "; random() gives a double in [0, 1)" : suggest(callee.text, known);
+  std::string hint = suggest(callee.text, known);
+  if (callee.text == "rand")
+    hint = "; random() gives a double in [0, 1)";
+  else if (callee.text == "push" || callee.text == "pop" || callee.text == "peek")
+    hint = "; index a stream, as in 'Out[0].x = In[0].x', and give its rate in 'window'";
   fail(callee.location, "the function '{}' is not declared{}", callee.text, hint);
 }
 

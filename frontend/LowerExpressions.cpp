@@ -65,6 +65,8 @@ void Lowering::discard(const ast::Expr &expr) {
     discard(expr[1]);
     break;
   default:
+    if (expr.kind == Kind::Binary && expr.text == "==")
+      diags_.warning(expr.location, "the result of this comparison is unused; did you mean '='?");
     if (!printStreamed(expr))
       lower(expr);
   }

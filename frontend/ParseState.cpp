@@ -186,13 +186,28 @@ void ParseState::reportSyntaxError(const std::vector<Kind> &expected) {
   } else if (wanted == "a name" && lastKind_ >= Kind::T_COMPOSITE && lastKind_ <= Kind::T_JOIN) {
     diags_.error(token.location, "expected a name, but '{}' is a keyword", token.text);
   } else {
-    std::vector<std::string_view> keywords;
-    for (Kind kind : expected)
-      if (token.kind == Token::Kind::Name && kind >= Kind::T_COMPOSITE)
-        keywords.push_back(aliasOf(kind));
     diags_.error(token.location, "expected {} before '{}'{}", wanted, token.text,
-                 suggest(token.text, keywords));
+                 adviceFor(token, expected));
   }
+}
+
+std::string ParseState::adviceFor(const Token &token, const std::vector<Kind> &expected) const {
+  auto allows = [&](Kind kind) { return llvm::is_contained(expected, kind); };
+  bool isName = isOneOf(lastKind_, {Kind::T_NAME, Kind::T_TYPE_NAME});
+  std::vector<std::string_view> keywords;
+  for (Kind kind : expected)
+    if (isName && kind >= Kind::T_COMPOSITE)
+      keywords.push_back(aliasOf(kind));
+  if (std::string spelling = suggest(token.text, keywords); !spelling.empty())
+    return spelling;
+  if (allows(Kind::T_WORK))
+    return "; statements go inside 'init' or 'work'";
+  if (isOneOf(lastKind_, {Kind::T_INPUT, Kind::T_OUTPUT}) && allows(Kind::T_BASIC_TYPE))
+    return "; ports belong to a composite, as in 'composite Name(input stream<int x> In)'";
+  if (lastOpener_ && lastOpener_ != tokens_.data() && std::prev(lastOpener_)->is("window") &&
+      !allows(Kind::T_SEMICOLON))
+    return "; write 'In sliding(peek, pop);' or 'Out tumbling(count);'";
+  return "";
 }
 
 void Parser::report_syntax_error(const context &where) const {

@@ -66,6 +66,8 @@ private:
 
   Kind classify(size_t position) const;
   bool namesType(size_t position) const;
+  /// What ends the message of a syntax error at `token`. It may be empty.
+  std::string adviceFor(const Token &token, const std::vector<Kind> &expected) const;
   void trackBrackets(const Token &token);
   void checkDepth(int depth, Location location);
   ast::Expr *finish(ast::Expr expr);

@@ -140,7 +140,12 @@ port_name
   | NAME { $$ = state.parameter(state.keep(ast::Declaration{{}, {state.declarator($1)}})); }
   ;
 
-params: %empty {} | param_list ";";
+params
+  : %empty {}
+  | param_list ";"
+  | param_list error ";" { $$ = $1; }
+  | params "param" error ";" { $$ = $1; }
+  ;
 
 param_list
   : params "param" specifiers declared { $$ = append($1, state.keep(ast::Declaration{$3, {$4}})); }

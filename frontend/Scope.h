@@ -26,6 +26,7 @@ struct Symbol {
     Own,
     Captured, ///< An operator's read-only view of a composite's variable.
     Window,   ///< An operator's input.
+    InputPort,
   };
 
   Kind kind = Kind::Invalid;

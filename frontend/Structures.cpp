@@ -13,7 +13,7 @@ void Elaborator::addStructure(const ast::Stmt &stmt) {
   if (planned_)
     fail(diags_, stmt.location, "inside another, write 'add {} {{ ... }}'", heading.callee->text);
   Streams inputs = streamsOf(heading.inputs);
-  Streams outputs = streamsOf(heading.outputs);
+  Streams outputs = streamsOf(heading.outputs, /*areOutputs=*/true);
   if (inputs.size() > 1 || outputs.size() > 1)
     fail(diags_, stmt.location, "a {} has at most one input and one output", heading.callee->text);
   Stage stage = plan(stmt);

@@ -237,6 +237,7 @@ std::optional<Fault> fireOnZeros(Evaluator &evaluator, Evaluator::Instance insta
 void checkCertainFaults(const StreamGraph &graph, Diagnostics &diags) {
   int64_t stepsLeft = stepsForProgram;
   llvm::DenseSet<const Operator *> seen;
+  llvm::DenseSet<uint32_t> reported; // One mistake often faults in many instances.
   for (NodeId id = 0; id < std::ssize(graph.nodes); ++id) {
     const Node &node = graph.nodes[id];
     if (!node.op || !seen.insert(node.op.get()).second || !isSmall(*node.op))
@@ -251,7 +252,7 @@ void checkCertainFaults(const StreamGraph &graph, Diagnostics &diags) {
     std::string_view when = fault ? "in the initialisation of" : "in the first firing of";
     if (!fault)
       fault = fireOnZeros(evaluator, instance, op);
-    if (fault && fault->kind == Fault::Kind::Error)
+    if (fault && fault->kind == Fault::Kind::Error && reported.insert(fault->location.id).second)
       reportFault(graph, {id, std::move(*fault)}, when, diags);
     stepsLeft -= budget - evaluator.stepsLeft();
   }
