@@ -140,6 +140,11 @@ TermOrder inSourceOrder(const Cluster &cluster) {
   return orderBy(cluster.flow, key);
 }
 
+/// One result after another.
+TermOrder depthFirst(const Dataflow &flow) {
+  return orderBy(flow, std::vector<int>(flow.terms.size()));
+}
+
 /// All chains advance together, so that what they share is used up before more is loaded.
 TermOrder inLockstep(const Dataflow &flow) {
   std::vector<int32_t> earliness(flow.terms.size());
@@ -176,7 +181,7 @@ Cluster extractCluster(const PhaseView &view, std::span<const Store> stores, int
 
 TermOrder orderTerms(const Cluster &cluster) {
   TermOrder best = inSourceOrder(cluster);
-  for (auto candidate : {inAddressOrder, inLockstep})
+  for (auto candidate : {inAddressOrder, inLockstep, depthFirst})
     if (best.registers > fewRegisters)
       if (TermOrder order = candidate(cluster.flow); order.registers < best.registers)
         best = std::move(order);

@@ -65,29 +65,43 @@ public:
   Column offsetsOf(Scalar type, const Column &constants) {
     auto [entry, isNew] = written_.try_emplace({type, constants});
     if (isNew) {
-      int64_t offset = claim(type, std::ssize(constants));
-      for (int64_t bits : constants) {
-        Value{type, static_cast<uint64_t>(bits)}.store(&tables_[offset]);
+      auto [run, rows] = findRepetition(constants);
+      int64_t first = claim(type, run, rows);
+      for (int64_t instance = 0; instance < std::ssize(constants); ++instance) {
+        int64_t offset = first + instance / run % rows * device::vectorBytes;
+        Value{type, static_cast<uint64_t>(constants[instance])}.store(&tables_[offset]);
         entry->second.push_back(offset);
-        offset += device::vectorBytes;
       }
     }
     return entry->second;
   }
 
 private:
-  int64_t claim(Scalar type, int64_t instances) {
-    int64_t &next = nextLane_[type];
+  /// The longest run and the fewest rows such that entry i depends only on i / run % rows.
+  static std::pair<int64_t, int64_t> findRepetition(const Column &column) {
+    int64_t count = std::ssize(column);
+    int64_t run = count;
+    for (int64_t index = 1; index < count; ++index)
+      if (column[index] != column[index - 1])
+        run = std::gcd(run, index);
+    int64_t cycle = run;
+    while (count % cycle != 0 || !std::equal(column.begin() + cycle, column.end(), column.begin()))
+      cycle += run;
+    return {run, cycle / run};
+  }
+
+  int64_t claim(Scalar type, int64_t run, int64_t rows) {
+    int64_t &next = nextLane_[{type, run, rows}];
     if (next % device::vectorBytes == 0) {
       next = static_cast<int64_t>(llvm::alignTo(tables_.size(), device::vectorBytes));
-      tables_.resize(next + instances * device::vectorBytes);
+      tables_.resize(next + rows * device::vectorBytes);
     }
     return std::exchange(next, next + sizeOf(type));
   }
 
   Bytes &tables_;
   std::map<std::pair<Scalar, Column>, Column> written_;
-  std::map<Scalar, int64_t> nextLane_;
+  std::map<std::tuple<Scalar, int64_t, int64_t>, int64_t> nextLane_;
 };
 
 /// Gathers scalar accesses into the widest vectors that are aligned for every work-item.

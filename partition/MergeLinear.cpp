@@ -12,7 +12,7 @@ constexpr size_t samples = 3;
 constexpr size_t rareZeros = 32;
 constexpr int64_t maxStepsPerSum = 20'000;
 /// Merged sums read wider windows, so a small saving is none.
-constexpr double worthwhile = 0.8;
+constexpr double worthwhile = 0.85;
 
 class Merger {
 public:

@@ -204,6 +204,10 @@ void splitLargeLevels(Period &period, const Settings &settings) {
     });
     layers[period.level[id]] = std::max(layers[period.level[id]], layer[id] + 1);
   }
+  // What passes between layers keeps the order of the tokens that it comes from.
+  for (auto [term, position] : llvm::zip(period.flow.terms, period.position))
+    if (position == 0 && !term.isLeaf())
+      position = period.position[term.uses[0].term];
   // A value with one use is computed where it is used.
   for (TermId id = period.flow.size() - 1; id >= 0; --id)
     forEachInnerOperand(id, [&](TermId operand) {
