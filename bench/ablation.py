@@ -8,17 +8,13 @@ ablation.py DIR                               measures the programs that DIR alr
 import argparse
 import shlex
 import sys
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from decimal import Decimal
 from functools import cache
-from os import cpu_count
 from pathlib import Path
 from typing import Any
 
-from commands import call, measure
+from commands import compile_examples, measure
+from tables import print_head, print_row, significant
 
-EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 BENCHMARKS = ["fir", "sort", "dct", "fft"]
 KERNEL_STEPS = ["fusion", "staging", "coarsening", "padding"]
 TRANSFER_STEPS = ["pinning", "overlap"]
@@ -31,26 +27,14 @@ def program(folder: Path, name: str, disabled: str | None) -> Path:
 
 
 def compile_all(costreamc: Path, folder: Path) -> None:
-    def compile_one(name: str, step: str | None) -> None:
-        flags = [f"--disable={step}"] if step else []
-        call(costreamc, EXAMPLES / f"{name}.cos", *flags, "-o", program(folder, name, step))
-
     variants = [(name, step) for name in BENCHMARKS for step in [None, *KERNEL_STEPS]]
     variants += [("fir", step) for step in TRANSFER_STEPS]
     folder.mkdir(parents=True, exist_ok=True)
-    with ThreadPoolExecutor(cpu_count()) as pool:
-        for job in [pool.submit(compile_one, *variant) for variant in variants]:
-            job.result()
-
-
-def print_row(cells: Sequence[str]) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
-def print_head(caption: str, columns: Sequence[str]) -> None:
-    print(f"\n{caption}\n")
-    print_row(columns)
-    print("|---" + "|---:" * (len(columns) - 1) + "|")
+    programs = {
+        program(folder, name, step): (name, [f"--disable={step}"] if step else [])
+        for name, step in variants
+    }
+    compile_examples(costreamc, programs)
 
 
 def print_tables(folder: Path, flags: list[str]) -> None:
@@ -61,8 +45,7 @@ def print_tables(folder: Path, flags: list[str]) -> None:
     def cell(name: str, step: str | None, mode: str, *more: str) -> str:
         rate = figures(name, step, mode, *more)["input_tokens_per_second"]
         full = figures(name, None, mode)["input_tokens_per_second"]
-        rounded = Decimal(f"{rate / 1e9:.3g}")
-        return f"{rounded:f}" + (f" ({full / rate:.2f}x)" if step else "")
+        return significant(rate / 1e9) + (f" ({full / rate:.2f}x)" if step else "")
 
     def label(step: str | None) -> str:
         return f"`--disable={step}`" if step else "Everything on"

@@ -70,6 +70,8 @@ disable_test(contraction fir dct)
 disable_test(pinning fir agc)
 disable_test(overlap fir agc)
 
+harness_test(command-line command_line)
+
 foreach(seed RANGE 0 15 5)
   harness_test(random/${seed} differential --seed=${seed} --count=5)
 endforeach()

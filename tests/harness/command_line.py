@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from xml.etree import ElementTree
 
-from toolchain import Failure, execute, run_tests
+from toolchain import ROOT, Failure, execute, run_tests
 
 COUNTER = """
 #ifndef STEP
@@ -208,6 +208,36 @@ def graph(s: Session) -> None:
         )
 
 
+def stages_stay_serial(s: Session) -> None:
+    s.output("graph", str(ROOT / "examples/stages.cos"), "-o", "stages.json")
+    described = json.loads(s.read("stages.json"))
+    regions = {node["region"] for node in described["nodes"] if node["kind"] == "operator"}
+    expect([described["regions"][region]["device"] for region in regions], ["host"] * 8)
+
+
+def report(s: Session) -> None:
+    def run(rate: float) -> dict[str, object]:
+        return {"device": "A<B>", "input_tokens_per_second": rate, "bytes_per_second": 8 * rate}
+
+    figures = {
+        "benchmarks": {name: {"resident": run(64e9), "host": run(2e9)} for name in ("fir", "iir")},
+        "peers": {
+            "fir": {"limit": 100, "rates": {"slow": 2, "fast": 32}},
+            "iir": {"limit": 100, "rates": {"slow": 2}},
+        },
+        "threads": {"1": run(4e6), "2": run(7e6)},
+    }
+    s.write("figures.json", json.dumps(figures))
+    tables = execute([sys.executable, ROOT / "bench/report.py", "figures.json"], s.folder).stdout
+    expect_in(
+        tables.replace("\N{MULTIPLICATION SIGN}", "x"),
+        "| fir | 100 | fast | 32.0 | 64.0 | 2.00x | 350 | 16.0 |",
+        "8.00x, or 2.00x without iir",
+        "| 2 | 7.00 | 1.75x |",
+    )
+    expect_in("".join(ElementTree.parse(s.folder / "figures.svg").getroot().itertext()), "A<B>")
+
+
 def moved_installation(s: Session) -> None:
     execute(["cmake", "--install", s.costreamc.parent, "--prefix", s.folder / "first"], s.folder)
     shutil.move(s.folder / "first", s.folder / "second place")
@@ -230,6 +260,8 @@ TESTS = (
     host_functions,
     dumps,
     graph,
+    stages_stay_serial,
+    report,
     moved_installation,
 )
 
