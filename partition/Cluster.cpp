@@ -176,6 +176,7 @@ Cluster extractCluster(const PhaseView &view, std::span<const Store> stores, int
       int64_t offset = store.offset + period * view.buffers[store.target].periodBytes;
       extractor.cluster.flow.stores.push_back({value, store.target, offset});
     }
+  view.period.effortLeft -= extractor.cluster.flow.size();
   return std::move(extractor.cluster);
 }
 

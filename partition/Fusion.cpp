@@ -23,6 +23,22 @@ using Nodes = std::vector<NodeId>;
 constexpr double maxPeriodTerms = 1'000'000;
 /// Coarsening multiplies code, which the driver builds at every cold start.
 constexpr double codeBudget = 30'000;
+/// For the whole program: the terms that searches visit, which bound the time to compile it, and
+/// those in its kernels, which bound the time to build them. Past either, operators keep their
+/// loops.
+constexpr int64_t maxEffort = 30'000'000;
+constexpr int64_t maxProgramTerms = 40'000;
+/// What a kernel costs besides its terms, in the same units.
+constexpr int64_t effortPerKernel = 10'000;
+constexpr int64_t termsPerKernel = 300;
+
+int64_t codeSizeOf(const Tiling &tiling) {
+  int64_t terms = termsPerKernel;
+  for (const Phase &phase : tiling.phases)
+    for (const Form &form : phase.forms)
+      terms += std::ssize(form.terms);
+  return terms;
+}
 
 /// Kernels, and their cost for one steady iteration.
 struct Cover {
@@ -221,15 +237,24 @@ private:
 
   /// One kernel, unless that does not fit or two would be faster.
   Cover coverConnected(Region region) {
+    if (effortLeft_ <= 0 || termsLeft_ <= termsPerKernel) {
+      Cover cover;
+      for (NodeId node : region.nodes)
+        cover.add(coverAlone(node));
+      return cover;
+    }
     double arithmetic = 0;
     if (isSmallEnough(region) && !region.outputs.empty()) {
       Period period = expandPeriod(graph_, rates_, region, forms_, settings_);
+      period.effortLeft = effortLeft_ - effortPerKernel - period.flow.size();
       if (mayRegroup(settings_, "linear-merging"))
         mergeLinearLevels(period);
       splitLargeLevels(period, settings_);
       retime(period);
       arithmetic = device::costOf(period.flow);
-      if (std::optional<Tiling> phases = cutIntoPhases(period, limits_, settings_))
+      std::optional<Tiling> phases = cutIntoPhases(period, limits_, settings_);
+      effortLeft_ = period.effortLeft;
+      if (phases && codeSizeOf(*phases) <= termsLeft_)
         if (std::optional<Tiling> tiling = chooseTileSize(std::move(*phases), settings_))
           region.tiling = std::make_shared<const Tiling>(std::move(*tiling));
     }
@@ -239,15 +264,19 @@ private:
 
     double periods = periodsPerIteration(rates_, region, forms_);
     Cover whole{{region}, region.tiling->cost * periods};
-    if (depthOf(region.nodes) <= 1)
+    auto keepWhole = [&, termsAfter = termsLeft_ - codeSizeOf(*region.tiling)] {
+      termsLeft_ = termsAfter;
       return whole;
+    };
+    if (depthOf(region.nodes) <= 1)
+      return keepWhole();
     Cut cut = chooseCut(region.nodes);
     constexpr double usualOverhead = 1.4;
     double hope = device::timeOf(arithmetic * periods, portBytesOf(region) + 2 * cut.bytes);
     if (whole.cost <= hope * usualOverhead)
-      return whole;
+      return keepWhole();
     Cover parts = coverBoth(cut);
-    return parts.cost < whole.cost ? parts : whole;
+    return parts.cost < whole.cost ? parts : keepWhole();
   }
 
   const StreamGraph &graph_;
@@ -255,6 +284,8 @@ private:
   const Settings &settings_;
   const ParallelForms &forms_;
   ClusterLimits limits_;
+  int64_t effortLeft_ = maxEffort;
+  int64_t termsLeft_ = maxProgramTerms;
   mutable llvm::DenseMap<const Trace *, double> operations_;
 };
 

@@ -38,7 +38,7 @@ public:
 
   llvm::DenseMap<TermId, LinearForm> run() {
     llvm::DenseMap<TermId, LinearForm> sums;
-    for (int32_t first = 1; first <= period_.levels; ++first) {
+    for (int32_t first = 1; first <= period_.levels && period_.effortLeft > 0; ++first) {
       std::optional<Run> best = bestRunFrom(first);
       if (best && expandAll(*best, sums))
         first = best->last;
@@ -58,6 +58,7 @@ private:
 
   std::optional<LinearForm> expand(const Run &run, TermId result) const {
     auto opening = [&](TermId id) {
+      --period_.effortLeft;
       int32_t level = period_.level[id];
       if (!isLinear_[id] || level < run.first)
         return Opening::Closed;

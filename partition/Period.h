@@ -25,6 +25,9 @@ struct Period {
   int32_t levels = 0;
   /// For each term, a number that grows in stream order among the outputs of an operator.
   std::vector<int32_t> position;
+
+  /// How many more terms the searches over this period may visit. At zero they give up.
+  mutable int64_t effortLeft = INT64_MAX;
 };
 
 using CopyOf = llvm::function_ref<Use(Use)>;

@@ -13,8 +13,8 @@ namespace {
 
 // Past these, loops do better than straight-line code, and build much sooner.
 constexpr int maxRegisters = 400;
-constexpr size_t maxClusterTerms = 24'000;
-constexpr size_t maxKernelTerms = 40'000;
+constexpr size_t maxClusterTerms = 16'000;
+constexpr size_t maxKernelTerms = 16'000;
 /// Merging levels need not stop at the limits of coarsening, since it saves a trip through memory.
 constexpr double mergedArithmetic = 4096;
 constexpr int64_t mergedLoadBytes = 1024;
@@ -56,7 +56,7 @@ public:
     size_t terms = 0;
     for (Span span; tiling.phases.empty() || span.first <= period_.levels;) {
       std::optional<ClusterLimits> size = sizeOfLargest(span);
-      if (!size || size->registers > maxRegisters)
+      if (!size || size->registers > maxRegisters || period_.effortLeft <= 0)
         return std::nullopt;
       span = grow(span, *size);
       Coarsening step = coarsened(span);
@@ -208,7 +208,7 @@ private:
 
   /// Takes ever longer strides, so that a deep pipeline is measured only a few times.
   Span grow(Span span, const ClusterLimits &base) {
-    for (int32_t stride = 1; span.last < period_.levels;) {
+    for (int32_t stride = 1; span.last < period_.levels && period_.effortLeft > 0;) {
       Span longer{span.first, span.last + 1, span.index};
       bool overlaps = recomputes(span, longer.last);
       while (!overlaps && longer.last < std::min(span.last + stride, period_.levels) &&

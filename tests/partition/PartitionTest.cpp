@@ -52,11 +52,32 @@ TEST(Sides, LightWorkStaysOnlyBetweenHostOperators) {
 }
 
 TEST(Sides, KernelsHaveNoEffectsPointersOrHugeLocals) {
-  for (const std::string work : {"print(x)", "x = random() * 9", "int *p = &x; *p = 1", "x = f(x)",
+  for (const std::string work : {"print(x)", "x = random() * 9", "*(char *)&x = 1", "x = f(x)",
                                  "g = x", "int t[100000]; t[x] = 1"})
     EXPECT_EQ(sidesOf(chain({work}, "int g; int f(int n) { return n ? f(n - 1) : 0; }")), "H")
         << work;
   EXPECT_EQ(sidesOf(chain({"x += e"}, "extern int e;")), "D");
+}
+
+TEST(Fusion, OperatorsKeepTheirLoopsOnceTheKernelsAreLong) {
+  // The serial operators make each filter a kernel of its own.
+  const Source source(R"(
+    composite Pair(input stream<int x> In, output stream<int x> Out) {
+      param int n;
+      stream<int x> S;
+      S = Filter(In) {
+        work { for (int i = 0; i < 200; i++) S[0].x += In[i].x * (i + n); }
+        window { In sliding(200, 1); }
+      };
+      Out = Serial(S) { int s; work { Out[0].x = s = s * s + S[0].x; } };
+    }
+    composite Main(input stream<int x> In, output stream<int x> Out) {
+      Out = pipeline(In) { for (int n = 0; n < 60; n++) add Pair(n); };
+    })");
+  const Partition regions = partition(source.graph, source.rates, {});
+  auto kindOfFilter = [&](int n) { return regions.regions[regions.regionOf[1 + 2 * n]].kind; };
+  EXPECT_EQ(kindOfFilter(0), Region::Kind::Tiled);
+  EXPECT_EQ(kindOfFilter(59), Region::Kind::Looped);
 }
 
 TEST(Lockstep, HoldsTheNodesBetweenThoseThatShareAGlobal) {
