@@ -119,14 +119,19 @@ std::string printDefinition(Module &module, const Source &source, size_t item, c
                         nameOf(source, item), braced(printer.printInit()));
   if (!source.fires)
     return text;
+  auto define = [&](std::string_view suffix, const std::string &body) {
+    return fmt::format("static void {}_{}(void *state, Context &context,\n"
+                       "    const void *const *inputs, void *const *outputs, long count) {}\n",
+                       nameOf(source, item), suffix, braced(body));
+  };
   const std::string body = printer.printFire();
-  // Where the CPU lacks the instruction, the C library computes the same bits.
-  if (body.find("__builtin_fma(") != std::string::npos ||
-      body.find("__builtin_fmaf(") != std::string::npos)
-    text += "WITH_FMA_WHERE_PRESENT\n";
-  return text + fmt::format("static void {}_fire(void *state, Context &context,\n"
-                            "    const void *const *inputs, void *const *outputs, long count) {}\n",
-                            nameOf(source, item), braced(body));
+  if (body.find("__builtin_fma(") == std::string::npos &&
+      body.find("__builtin_fmaf(") == std::string::npos)
+    return text + define("fire", body);
+  // Where the CPU lacks the instruction, the C library computes the same bits. The plan names a
+  // wrapper, since GCC takes quadratic time over many references to a cloned function.
+  return text + "WITH_FMA_WHERE_PRESENT\n" + define("fused", body) +
+         define("fire", nameOf(source, item) + "_fused(state, context, inputs, outputs, count);\n");
 }
 
 /// The distinct sources that the host has code for. Gives each node the number of its own.
