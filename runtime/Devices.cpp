@@ -15,8 +15,6 @@ namespace costream::runtime {
 namespace {
 
 constexpr const char *NvidiaDriver = "libnvidia-opencl.so.1";
-constexpr const char *InstallAdvice = "install your GPU's OpenCL driver, or PoCL to run on the CPU "
-                                      "(Debian and Ubuntu: apt install pocl-opencl-icd)";
 /// PoCL keeps the private arrays of a whole work-group on its threads' stacks.
 constexpr size_t DriverStackSize = size_t{1} << 28;
 
@@ -70,6 +68,7 @@ FoundDevice describe(const cl::Device &device, const cl::Platform &platform) {
 struct Survey {
   std::vector<FoundDevice> devices; ///< GPUs first, the fastest first.
   std::vector<std::string> brokenDrivers;
+  bool hasPocl = false;
 
   bool hasGpu() const { return !devices.empty() && devices.front().limits.isGpu; }
 };
@@ -85,6 +84,7 @@ Survey survey() {
   for (cl_platform_id id : platforms) {
     try {
       const cl::Platform platform(id);
+      found.hasPocl |= platform.getInfo<CL_PLATFORM_NAME>() == "Portable Computing Language";
       std::vector<cl::Device> devices;
       platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
       for (const cl::Device &device : devices)
@@ -130,6 +130,13 @@ std::string explainMissingGpu() {
   return {};
 }
 
+const char *adviceWithoutDevice(const Survey &found) {
+  return found.hasPocl ? "PoCL is installed but did not start, as when it cannot make its cache; "
+                         "set POCL_CACHE_DIR to a folder that you may write"
+                       : "install your GPU's OpenCL driver, or PoCL to run on the CPU (Debian and "
+                         "Ubuntu: apt install pocl-opencl-icd)";
+}
+
 /// What keeps `device` from running `plan`, or null.
 const char *shortcomingOf(const FoundDevice &device, const Plan &plan) {
   if (plan.needsDoubles && !device.hasDoubles)
@@ -155,14 +162,16 @@ std::vector<FoundDevice> candidatesFor(const Survey &found, const std::string &r
 [[noreturn]] void failToFind(const Survey &found, const std::string &request) {
   const std::string missingGpu = found.hasGpu() ? "" : explainMissingGpu();
   if (found.devices.empty())
-    throw Error(
-        concat("there is no OpenCL device; ", missingGpu.empty() ? InstallAdvice : missingGpu));
+    throw Error(concat("there is no OpenCL device; ",
+                       missingGpu.empty() ? adviceWithoutDevice(found) : missingGpu));
   if (request == "gpu")
     throw Error(concat("there is no OpenCL GPU; ", missingGpu.empty()
                                                        ? "leave out --device=gpu to run on the CPU"
                                                        : missingGpu));
   if (request == "cpu")
-    throw Error("there is no OpenCL CPU device; install PoCL, or leave out --device=cpu");
+    throw Error(concat("there is no OpenCL CPU device; ",
+                       found.hasPocl ? adviceWithoutDevice(found) : "install PoCL",
+                       ", or leave out --device=cpu"));
   throw Error(concat("--device=", request, " matches no device; `costreamc devices` lists them"));
 }
 
@@ -201,7 +210,7 @@ bool listDevices(std::FILE *stream) {
                  device.hasDoubles ? "fp64" : "no fp64");
   }
   if (found.devices.empty())
-    std::fprintf(stream, "There is no OpenCL device; %s.\n", InstallAdvice);
+    std::fprintf(stream, "There is no OpenCL device; %s.\n", adviceWithoutDevice(found));
   for (const std::string &problem : found.brokenDrivers)
     std::fprintf(stream, "note: %s\n", problem.c_str());
   if (const std::string missingGpu = found.hasGpu() ? "" : explainMissingGpu(); !missingGpu.empty())

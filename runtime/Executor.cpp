@@ -19,11 +19,6 @@ constexpr int64_t KernelAlignment = 128;
 /// Pinning a slot costs about as much as this many transfers from pageable memory lose.
 constexpr double BatchesWorthPinning = 12;
 
-bool hasInput(const Plan &plan) {
-  return std::any_of(plan.ports.begin(), plan.ports.end(),
-                     [](const Port &port) { return port.isInput; });
-}
-
 const Placement *choosePlacement(const Plan &plan, int threads) {
   const Placement *best = nullptr;
   for (const Placement &placement : plan.placements)

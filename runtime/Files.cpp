@@ -149,7 +149,7 @@ int OutputFile::createPartial(const std::string &path) {
   for (int depth = 0; depth < 40 && fs::is_symlink(target, ignored); ++depth)
     target = target.parent_path() / fs::read_symlink(target, ignored);
   finalPath_ = target;
-  partialPath_ = finalPath_ + ".partial";
+  partialPath_ = finalPath_ + PartialSuffix;
 
   struct stat old {};
   const bool replaces = stat(finalPath_.c_str(), &old) == 0;
@@ -204,8 +204,19 @@ void OutputFile::flush() {
     fail("write", name_);
 }
 
+bool OutputFile::ownsPartial() const {
+  struct stat opened {};
+  struct stat named {};
+  return fstat(descriptor_, &opened) == 0 && stat(partialPath_.c_str(), &named) == 0 &&
+         opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
 void OutputFile::commit() {
   flush();
+  // Otherwise this run would publish another's unfinished output as its own.
+  if (!partialPath_.empty() && !ownsPartial())
+    throw Error(concat("'", partialPath_,
+                       "' was removed or replaced during the run; give each run its own output"));
   if (close(std::exchange(descriptor_, -1)) != 0)
     fail("write", name_);
   if (!partialPath_.empty() && rename(partialPath_.c_str(), finalPath_.c_str()) != 0)

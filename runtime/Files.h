@@ -8,6 +8,9 @@
 
 namespace costream::runtime {
 
+/// Follows the name of an output file until it is complete.
+constexpr const char *PartialSuffix = ".partial";
+
 /// Whether `path` is "-", a pipe or a device: something with no extension and no old contents.
 bool isStream(const std::string &path);
 bool isStandardOutput(const std::string &path);
@@ -56,6 +59,7 @@ public:
 
 private:
   int createPartial(const std::string &path);
+  bool ownsPartial() const;
   /// Gives false, and leaves `errno` set, if it fails.
   bool writeThrough(const char *bytes, int64_t size) const;
 

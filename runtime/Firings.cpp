@@ -20,6 +20,11 @@ bool isRouter(const Node &node) { return node.kind >= Node::Kind::Duplicate; }
 
 } // namespace
 
+bool hasInput(const Plan &plan) {
+  return std::any_of(plan.ports.begin(), plan.ports.end(),
+                     [](const Port &port) { return port.isInput; });
+}
+
 int64_t firingsBefore(const Node &node, int64_t iteration) {
   if (iteration == Startup)
     return 0;
@@ -31,11 +36,10 @@ int64_t firingsBefore(const Node &node, int64_t iteration) {
 FiringCounter::FiringCounter(const Plan &plan, int64_t iterations)
     : plan_(plan), fired_(plan.nodes.size()), finished_(plan.nodes.size()),
       heard_(plan.nodes.size(), true), needed_(plan.nodes.size(), true) {
-  const bool hasInput = std::any_of(plan.ports.begin(), plan.ports.end(),
-                                    [](const Port &port) { return port.isInput; });
+  const bool inputsDrive = hasInput(plan);
   for (int32_t id = 0; id < std::ssize(plan.nodes); ++id) {
     const Node &node = plan.nodes[id];
-    bool driven = hasInput ? node.kind == Node::Kind::Input : node.inputs.count == 0;
+    bool driven = inputsDrive ? node.kind == Node::Kind::Input : node.inputs.count == 0;
     if (driven)
       drivers_.push_back({.node = id});
     for (const int32_t edge : plan.indices[node.inputs])

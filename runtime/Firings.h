@@ -18,6 +18,8 @@ inline int64_t iterationOf(const Node &node, int64_t firing) {
   return firing < node.startup ? Startup : (firing - node.startup) / node.repetitions;
 }
 
+bool hasInput(const Plan &plan);
+
 /// The firings that come before `iteration`, or `INT64_MAX` if there are more.
 int64_t firingsBefore(const Node &node, int64_t iteration);
 

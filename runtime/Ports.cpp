@@ -34,6 +34,19 @@ bool isIdentifier(std::string_view text) {
                                       [](unsigned char c) { return std::isalnum(c) || c == '_'; });
 }
 
+/// The same name for every path that leads to one file.
+std::string placeOf(const std::string &path) {
+  std::error_code ignored;
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored);
+}
+
+/// Likewise for an output, or nothing if several may share it.
+std::string placeWritten(const std::string &path) {
+  if (isStream(path))
+    return isStandardOutput(path) ? "-" : "";
+  return placeOf(path);
+}
+
 /// Gives a file to each port of one direction.
 class Binder {
 public:
@@ -80,15 +93,9 @@ public:
   /// The ports that have a file. `format` overrides theirs, unless it is empty.
   std::vector<Binding> take(const std::string &format) {
     std::erase_if(bindings_, [](const Binding &binding) { return binding.path.empty(); });
-    std::set<std::string> used;
-    for (Binding &binding : bindings_) {
+    for (Binding &binding : bindings_)
       if (!format.empty())
         binding.format = format;
-      const std::string place = exclusivePlace(binding.path);
-      if (!place.empty() && !used.insert(place).second)
-        throw UsageError(concat("two ", direction_.noun, " ports use '", binding.path,
-                                "'; give each its own file"));
-    }
     return std::move(bindings_);
   }
 
@@ -131,16 +138,6 @@ private:
                             " PORT=FILE; the ports are ", names()));
   }
 
-  /// A name for what `path` leads to, if two ports cannot share that.
-  std::string exclusivePlace(const std::string &path) const {
-    if (direction_.isInput)
-      return path == "-" ? path : "";
-    if (isStream(path))
-      return isStandardOutput(path) ? "-" : "";
-    std::error_code ignored;
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(path), ignored);
-  }
-
   List<Port> ports_;
   Direction direction_;
   std::vector<Binding> bindings_;
@@ -164,10 +161,44 @@ FileFormat formatOf(const Binding &binding, const Direction &direction) {
                           "-format"));
 }
 
+/// Refuses files that would destroy one another. An output may replace an input, since it does so
+/// only once the run has succeeded.
+void checkPlaces(const std::vector<Binding> &inputs, const std::vector<Binding> &outputs,
+                 const std::string &trace) {
+  std::set<std::string> read;
+  int standardInputs = 0;
+  for (const Binding &input : inputs) {
+    read.insert(placeOf(input.path == "-" ? "/dev/stdin" : input.path));
+    standardInputs += input.path == "-";
+  }
+  if (standardInputs > 1)
+    throw UsageError("two input ports use '-'; give each its own file");
+
+  std::set<std::string> written;
+  auto claim = [&](const std::string &path) {
+    const std::string place = placeWritten(path);
+    if (place.empty())
+      return;
+    const std::string partial = place + PartialSuffix;
+    if (!written.insert(place).second || !written.insert(partial).second)
+      throw UsageError(concat("two outputs use '", path, "'; give each its own file"));
+    if (read.contains(partial))
+      throw UsageError(concat("'", path, "' is first written as '", partial,
+                              "', which is an input; rename that file"));
+  };
+  for (const Binding &output : outputs)
+    claim(output.path);
+  if (trace.empty())
+    return;
+  claim(trace);
+  if (!isStream(trace) && read.contains(placeOf(trace)))
+    throw UsageError(concat("--trace would replace the input '", trace, "'; name another file"));
+}
+
 } // namespace
 
 PortFiles::PortFiles(List<Port> ports, const Options &options)
-    : readers_(ports.size()), writers_(ports.size()) {
+    : readers_(ports.size()), writers_(ports.size()), quiet_(options.quiet) {
   Binder inputs(ports, In);
   Binder outputs(ports, Out);
   for (const std::string &argument : options.inputs)
@@ -178,11 +209,13 @@ PortFiles::PortFiles(List<Port> ports, const Options &options)
     inputs.bindDefaults();
     outputs.bindDefaults();
   }
+  const std::vector<Binding> inputBindings = inputs.take(options.inputFormat);
   const std::vector<Binding> outputBindings = outputs.take(options.outputFormat);
+  checkPlaces(inputBindings, outputBindings, options.trace);
   for (const Binding &binding : outputBindings)
     formatOf(binding, Out); // Refuse a wrong name before any file is made.
 
-  for (const Binding &binding : inputs.take(options.inputFormat)) {
+  for (const Binding &binding : inputBindings) {
     auto file = std::make_unique<InputFile>(binding.path);
     const FileFormat format = formatOf(binding, In);
     const Layout &token = ports[binding.port].token;
@@ -206,9 +239,13 @@ void PortFiles::commit() {
   for (const auto &writer : writers_)
     if (writer)
       writer->flush();
-  for (const auto &reader : readers_)
-    if (reader)
-      reader->checkEnd();
+  for (const auto &reader : readers_) {
+    if (!reader)
+      continue;
+    reader->checkEnd();
+    if (const std::string heading = reader->describeHeading(); !heading.empty() && !quiet_)
+      std::fprintf(stderr, "note: %s\n", heading.c_str());
+  }
   for (const auto &writer : writers_)
     if (writer)
       writer->commit();

@@ -22,6 +22,8 @@ public:
   /// Throws if the input ended inside a token, or at text that is no number. Such an input reads
   /// as if it had ended just before, so that the output up to there is not lost.
   virtual void checkEnd() const = 0;
+  /// A sentence about the lines of text that came before the numbers, or nothing.
+  virtual std::string describeHeading() const { return {}; }
 
   /// Reads `count` tokens, or fewer if the input ends.
   int64_t read(std::byte *tokens, int64_t count, int64_t tokenSize) {
@@ -58,6 +60,7 @@ public:
   std::FILE *printStream() const { return printStream_; }
 
   /// Ends a run that met no fault: checks how each input ended, then commits every output.
+  /// Unless `--quiet`, it names each heading that was skipped, which might be a mistyped number.
   void commit();
   /// For the message of a failed run: a sentence that names the partial files, or nothing.
   std::string describePartialFiles() const;
@@ -67,6 +70,7 @@ private:
   std::vector<std::unique_ptr<PortWriter>> writers_;
   std::vector<std::string> partialFiles_;
   std::FILE *printStream_ = stdout;
+  bool quiet_;
 };
 
 } // namespace costream::runtime

@@ -18,13 +18,17 @@ constexpr std::string_view ByteOrderMark = "\xEF\xBB\xBF";
 
 bool isBlank(char c) { return c == ' ' || c == '\t' || c == '\f' || c == '\v'; }
 
+/// Whether a word that is no number may be a column's name, and is not how tools mark a gap.
 bool looksLikeName(const std::string &word) {
-  const bool meansMissing = strcasecmp(word.c_str(), "NA") == 0 ||
-                            strcasecmp(word.c_str(), "N/A") == 0 ||
-                            strcasecmp(word.c_str(), "null") == 0 || word[0] == '#';
-  const auto isLetter = [](unsigned char c) { return std::isalpha(c) || c == '_'; };
+  for (const char *gap : {"NA", "N/A", "<NA>", "null", "None", "nil", "missing", "\\N"})
+    if (strcasecmp(word.c_str(), gap) == 0)
+      return false;
+  const auto isLetter = [](unsigned char c) { return std::isalpha(c) || c > '~'; };
   const auto isDigit = [](unsigned char c) { return std::isdigit(c); };
-  return !meansMissing && (isLetter(word[0]) || std::none_of(word.begin(), word.end(), isDigit));
+  if (word[0] == '#' || std::none_of(word.begin(), word.end(), isLetter))
+    return false;
+  return std::isalpha(static_cast<unsigned char>(word[0])) || word[0] == '_' ||
+         std::none_of(word.begin(), word.end(), isDigit);
 }
 
 std::string printable(const std::string &word) {
@@ -72,6 +76,14 @@ public:
       throw Error(problem_);
   }
 
+  std::string describeHeading() const override {
+    if (headingLine_ == 0)
+      return {};
+    return concat(file_->name(), ": ",
+                  headingLine_ == 1 ? "line 1 is" : concat("lines 1 to ", headingLine_, " are"),
+                  " skipped as a heading, from '", printable(firstName_), "'");
+  }
+
 private:
   /// What has been seen of the current line.
   struct Row {
@@ -79,6 +91,7 @@ private:
     char separator = 0;     ///< Between its cells so far: ',', ';' or ' '.
     char mark = 0;          ///< The last comma or semicolon.
     int64_t marks = 0;      ///< How many of those have come since the last cell.
+    bool tabbed = false;    ///< A tab has come since the last cell.
     bool onlyDigits = true; ///< Digits, signs and commas, as in a number with a decimal comma.
     bool isHeading = false;
     bool inQuotes = false;
@@ -128,13 +141,14 @@ private:
 
   void takeInRow(char c) {
     const bool isMark = c == ',' || c == ';';
+    const bool isTab = c == '\t';
     if (c == '"') {
       row_.inQuotes = !row_.inQuotes;
       if (!row_.inQuotes && word_.empty() && width_ == 1)
         valueIsMissing_ = true;
     } else if (isBlank(c) && word_ == "#" && row_.marks == 0) { // Unlike a spreadsheet's #N/A.
       row_.inComment = true;
-    } else if (isBlank(c) && (row_.inQuotes || row_.isHeading)) {
+    } else if (isBlank(c) && (row_.inQuotes || (row_.isHeading && !isTab))) {
       if (!word_.empty())
         extendWord(c);
     } else if (row_.inQuotes || !(isMark || isBlank(c))) {
@@ -142,6 +156,7 @@ private:
     } else {
       endWord();
       row_.marks += isMark;
+      row_.tabbed |= isTab;
       row_.mark = isMark ? c : row_.mark;
     }
     const bool continuesNumber = (c >= '0' && c <= '9') || c == ',' || (c == '-' && !row_.cells);
@@ -165,14 +180,26 @@ private:
       return;
     if (format_ == FileFormat::Csv && numbers_ == 0 && row_.cells == 0)
       row_.isHeading = !wordIsNumber() && looksLikeName(word_);
-    if (row_.isHeading && row_.marks > 0 && wordIsNumber())
-      stop("this row mixes text and numbers; remove the text");
-    if (!row_.isHeading && checkSeparator())
-      storeNumber();
-    // An unnamed column, such as a table's index, counts in a heading.
-    row_.cells += row_.isHeading ? row_.marks + (row_.cells == 0) : 1;
+    if (row_.isHeading) {
+      takeName();
+    } else {
+      if (checkSeparator())
+        storeNumber();
+      ++row_.cells;
+    }
     row_.marks = 0;
+    row_.tabbed = false;
     word_.clear();
+  }
+
+  void takeName() {
+    const int64_t separators = std::max<int64_t>(row_.marks, row_.tabbed);
+    if (separators > 0 && wordIsNumber())
+      stop("this row mixes text and numbers; remove the text");
+    // An unnamed column, such as a table's index, counts too.
+    row_.cells += separators + (row_.cells == 0);
+    if (firstName_.empty())
+      firstName_ = word_;
   }
 
   bool wordIsNumber() const {
@@ -266,7 +293,8 @@ private:
   bool inTag_ = false;
   std::string tag_; ///< Its first few characters.
   int dashes_ = 0;
-  int64_t headingLine_ = 0;
+  std::string firstName_;
+  int64_t headingLine_ = 0; ///< The last line of titles and headings.
   int64_t headingColumns_ = 0;
 
   std::vector<std::byte> token_; ///< The one being read, as far as `field_` and `element_`.

@@ -124,6 +124,8 @@ def no_device(s: Session) -> None:
     flags = ("--", "--device=cpu", "--in", "in.txt", "--out", "out.txt")
     message = s.error(1, "run", "bank.cos", *flags, OCL_ICD_VENDORS=str(s.folder / "vendors"))
     expect_in(message, "OpenCL", "pocl")
+    message = s.error(1, "run", "bank.cos", *flags, POCL_CACHE_DIR=str(s.folder / "in.txt/cache"))
+    expect_in(message, "POCL_CACHE_DIR")
     expect_in(s.output("devices"), "CPU")
 
 

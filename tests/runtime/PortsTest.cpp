@@ -130,6 +130,20 @@ TEST_F(Ports, TextThatCouldMeanTwoThingsIsRefused) {
   EXPECT_THAT(refusal(Float, "a.csv", "1\n\"\"\n2\n"), HasSubstr("a cell is empty"));
 }
 
+TEST_F(Ports, FirstRowIsNeverDroppedUnseen) {
+  for (const std::string gap : {"None", "missing", "<NA>", "?", "-", "--", ".", "1.2.3", "12V"})
+    EXPECT_THAT(refusal(Float, "a.csv", gap + "\n2\n"), HasSubstr("' is not a number")) << gap;
+  EXPECT_THAT(refusal(Float, "a.txt", "volts\n2\n"), HasSubstr("'volts' is not a number"));
+  EXPECT_THAT(refusal(Pair, "a.csv", "gap\t1\n2\t3\n"), HasSubstr("mixes text and numbers"));
+  EXPECT_THAT(refusal(Float, "a.csv", "time\tvolts\n0\t2\n"), HasSubstr("heading has 2 columns"));
+  EXPECT_THAT(read<float>(Pair, "a.csv", "re (V)\tim (V)\n1\t2\n"), ElementsAre(1, 2));
+
+  testing::internal::CaptureStderr();
+  EXPECT_THAT(read<float>(Float, "a.csv", "O.5\n2\n"), ElementsAre(2));
+  EXPECT_THAT(testing::internal::GetCapturedStderr(),
+              HasSubstr("line 1 is skipped as a heading, from 'O.5'"));
+}
+
 TEST_F(Ports, BadInputIsNamed) {
   EXPECT_THAT(refusal(Int, "a.txt", "1\r\n2.5"),
               HasSubstr("line 2: '2.5' is not a number of type int"));
@@ -156,6 +170,32 @@ TEST_F(Ports, OldOutputStaysUntilTheRunSucceeds) {
   EXPECT_EQ(scratch.read("a.txt.partial"), "5\n");
   EXPECT_EQ(write(Int, "a.txt", std::vector{6}), "6\n");
   EXPECT_FALSE(scratch.has("a.txt.partial"));
+}
+
+TEST_F(Ports, RunDoesNotPublishAnotherRunsOutput) {
+  const Port ports[] = {{"out", false, Int}};
+  const Options options{.outputs = {scratch.write("a.txt", "old")}};
+  PortFiles first(ports, options);
+  const PortFiles second(ports, options);
+  EXPECT_THAT(failureOf([&] { first.commit(); }), HasSubstr("give each run its own output"));
+  EXPECT_EQ(scratch.read("a.txt"), "old");
+}
+
+TEST_F(Ports, FilesDoNotDestroyOneAnother) {
+  const Port ports[] = {{"in", true, Int}, {"out", false, Int}};
+  const std::string in = scratch.write("a.bin.partial", "1234"), out = scratch.path("b.bin");
+  auto bind = [&](const std::string &output, const std::string &trace) {
+    Options options{.inputs = {in}, .outputs = {output}};
+    options.inputFormat = options.outputFormat = "bin";
+    options.trace = trace;
+    return failureOf([&] { PortFiles(ports, options); });
+  };
+  EXPECT_THAT(bind(scratch.path("a.bin"), ""), HasSubstr("which is an input"));
+  EXPECT_THAT(bind(out, scratch.path("./a.bin.partial")), HasSubstr("would replace the input"));
+  EXPECT_THAT(bind(out, out), HasSubstr("give each its own file"));
+  EXPECT_THAT(bind("-", "/dev/stdout"), HasSubstr("give each its own file"));
+  EXPECT_EQ(bind(in, out), "no failure");
+  EXPECT_EQ(scratch.read("a.bin.partial"), "1234");
 }
 
 TEST_F(Ports, OutputKeepsItsLinkAndItsPermissions) {
