@@ -139,6 +139,7 @@ std::vector<Source> findSources(const StreamGraph &graph, const Partition &parti
                                 const Settings &settings, std::vector<int> &numbers) {
   std::vector<Source> sources;
   std::map<Source, int> known;
+  const std::vector<bool> truncated = findTruncated(graph);
   numbers.assign(graph.nodes.size(), -1);
   for (size_t id = 0; id < graph.nodes.size(); ++id) {
     const Node &node = graph.nodes[id];
@@ -147,8 +148,8 @@ std::vector<Source> findSources(const StreamGraph &graph, const Partition &parti
       continue;
     Source source{.op = node.op.get(),
                   .fires = fires,
-                  .shortensChains =
-                      !node.op->state.empty() && mayRegroup(settings, "serial-chains")};
+                  .shortensChains = !node.op->state.empty() && !truncated[id] &&
+                                    mayRegroup(settings, "serial-chains")};
     for (const EdgeId edge : node.inputs)
       source.pops.push_back(graph.edges[edge].pop);
     const auto [entry, isNew] = known.try_emplace(source, static_cast<int>(sources.size()));

@@ -132,10 +132,20 @@ ExprRef contract(const ExprRef &sum, llvm::function_ref<bool(const ExprRef &)> i
 
 } // namespace
 
-Block shortenChains(const Operator &op) {
+std::vector<bool> findTruncated(const StreamGraph &graph) {
+  std::vector<bool> truncated(graph.nodes.size());
+  auto leadsThere = [&](EdgeId edge) -> bool { return truncated[graph.edges[edge].to]; };
   auto calleeTruncates = [](const Function *callee) { return truncates(*callee->body); };
-  if (truncates(op.work) || llvm::any_of(effectsOf(op.work).callees, calleeTruncates))
-    return op.work;
+  for (size_t id = graph.nodes.size(); id-- > 0;) {
+    const Node &node = graph.nodes[id];
+    truncated[id] = llvm::any_of(node.outputs, leadsThere) ||
+                    (node.op && (truncates(node.op->work) ||
+                                 llvm::any_of(effectsOf(node.op->work).callees, calleeTruncates)));
+  }
+  return truncated;
+}
+
+Block shortenChains(const Operator &op) {
   Block work = rewrite(op.work, [](const ExprRef &expr) {
     const ExprRef simpler =
         isFloatOp(*expr, Op::Select)
