@@ -67,10 +67,17 @@ disable_test(padding fir sort)
 disable_test(slicing spectrum)
 disable_test(vectors fir downconvert)
 disable_test(contraction fir dct)
+disable_test(serial-chains agc)
 disable_test(pinning fir agc)
 disable_test(overlap fir agc)
 
 harness_test(command-line command_line)
+
+file(STRINGS state.txt sections REGEX "^\\[.*\\]$")
+list(TRANSFORM sections REPLACE "^.([a-z-]+) .*" "\\1")
+foreach(name IN LISTS sections)
+  harness_test(state/${name} state ${name})
+endforeach()
 
 foreach(seed RANGE 0 15 5)
   harness_test(random/${seed} differential --seed=${seed} --count=5)

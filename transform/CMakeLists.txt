@@ -2,15 +2,19 @@ add_library(costream_transform STATIC
   Contract.cpp
   Counters.cpp
   Dataflow.cpp
+  DemandedBits.cpp
   Effects.cpp
   FilledOutputs.cpp
   FoldInit.cpp
   Interval.cpp
+  KnownState.cpp
   LinearForm.cpp
   LocaliseScratch.cpp
+  Orbit.cpp
   ParallelForm.cpp
   Ranges.cpp
   RemoveState.cpp
+  ShiftedBits.cpp
   ShortenChains.cpp
   SymbolicMemory.cpp
   SymbolicPlaces.cpp

@@ -37,6 +37,8 @@ std::optional<Affine> combine(Op op, Affine a, Affine b, int width) {
     return Affine{a.factor + b.factor, a.offset + b.offset, bits};
   if (op == Op::Subtract)
     return Affine{a.factor - b.factor, a.offset - b.offset, bits};
+  if (op == Op::ShiftLeft && b.factor == 0 && b.bits >= width)
+    return Affine{a.factor << b.offset % width, a.offset << b.offset % width, bits};
   if (op == Op::Multiply && (a.factor == 0 || b.factor == 0))
     return Affine{a.factor * b.offset + b.factor * a.offset, a.offset * b.offset, bits};
   return std::nullopt;
@@ -64,10 +66,6 @@ std::optional<Affine> affineOf(const Dataflow &block, Use state, Use next) {
   return forms[next.term];
 }
 
-Use clockOf(DataflowBuilder &builder) {
-  return builder.flow.add({.kind = Term::Kind::Clock, .type = Scalar::I64});
-}
-
 /// Applies `step` 2^k times for each bit k of `count`.
 Use jumpAhead(DataflowBuilder &builder, Use value, Use count, Affine step) {
   Scalar type = builder[value].type;
@@ -91,7 +89,7 @@ std::optional<Counter> solveInteger(const Dataflow &block, Use state, Use next, 
   if (!step || step->bits < bits || step->factor % 2 == 0 || (initial.bits & ~mask) != 0)
     return std::nullopt;
   Scalar wide = bits > 32 ? Scalar::U64 : Scalar::U32;
-  Use count = builder.convert(wide, clockOf(builder));
+  Use count = builder.convert(wide, builder.clock());
   Use value = builder.convert(wide, builder.constant(initial));
   if (step->factor == 1)
     value = builder.apply(Op::Add, value,
@@ -117,7 +115,7 @@ std::optional<Counter> solveFloat(const Dataflow &block, Use state, Use next, Va
   if (!(std::abs(first) <= static_cast<double>(last)) ||
       Value::ofInteger(initial.type, static_cast<int64_t>(first)) != initial)
     return std::nullopt;
-  Use count = builder.apply(Op::Multiply, clockOf(builder), ones);
+  Use count = builder.apply(Op::Multiply, builder.clock(), ones);
   count = builder.apply(Op::Min, builder.apply(Op::Add, count, static_cast<int64_t>(first)), last);
   return Counter{builder.convert(initial.type, count)};
 }

@@ -103,6 +103,7 @@ public:
   }
   Use convert(Scalar type, Use a) { return flow[a].type == type ? a : apply(Op::Convert, type, a); }
   Use lookup(Scalar type, Use offset);
+  Use clock() { return flow.add({.kind = Term::Kind::Clock, .type = Scalar::I64}); }
 
   Dataflow flow;
   NodeId origin = 0; ///< Given to new terms.

@@ -22,6 +22,14 @@ std::optional<LinearForm> productOf(const Dataflow &flow, Use a, Use b) {
   return std::nullopt;
 }
 
+/// Factors can each be in range, and so can all that they give, while their product is not.
+bool fitsType(const LinearForm &form, Scalar type) {
+  double largest = form.empty() ? 1 : 0;
+  for (Weighted part : form)
+    largest = std::max(largest, std::isfinite(part.weight) ? std::abs(part.weight) : HUGE_VAL);
+  return type == Scalar::F32 ? std::isnormal(static_cast<float>(largest)) : std::isnormal(largest);
+}
+
 } // namespace
 
 std::optional<LinearForm> linearStep(const Dataflow &flow, const Term &term) {
@@ -72,13 +80,19 @@ std::optional<LinearForm> expandLinear(const Dataflow &flow, Use root,
       if (factor != 0 || how == Opening::OpenKeepingZeros)
         pending[{operand.term, operand.shift + use.shift}] += weight * factor;
   }
+  if (!fitsType(form, flow[root].type))
+    return std::nullopt;
   llvm::sort(form, [](Weighted a, Weighted b) {
     return std::pair(a.value.shift, a.value.term) < std::pair(b.value.shift, b.value.term);
   });
   return form;
 }
 
-Use buildSum(DataflowBuilder &builder, Scalar type, const LinearForm &form) {
+Use buildSum(DataflowBuilder &builder, Scalar result, const LinearForm &form) {
+  bool hasDouble = llvm::any_of(form, [&](Weighted part) {
+    return builder[part.value].type == Scalar::F64 && !builder.constantOf(part.value);
+  });
+  Scalar type = hasDouble ? Scalar::F64 : result;
   double constant = 0;
   for (auto [value, weight] : form)
     if (std::optional<Value> known = builder.constantOf(value))
@@ -89,7 +103,7 @@ Use buildSum(DataflowBuilder &builder, Scalar type, const LinearForm &form) {
       Use factor = builder.constant(Value::ofReal(type, weight));
       sum = builder.apply(Op::Fma, type, {builder.convert(type, value), factor, sum});
     }
-  return sum;
+  return builder.convert(result, sum);
 }
 
 } // namespace costream

@@ -25,12 +25,13 @@ enum class Opening : uint8_t {
 };
 
 /// Substitutes for every linear term that `opening` allows, from `root` down. The result is in the
-/// order of time, then of terms. Gives nothing after `maxSteps` terms.
+/// order of time, then of terms. Gives nothing after `maxSteps` terms,
+/// or if the weights are beyond the range of the type of `root`.
 std::optional<LinearForm> expandLinear(const Dataflow &flow, Use root,
                                        llvm::function_ref<Opening(TermId)> opening,
                                        int64_t maxSteps);
 
-/// A chain of multiply-adds of type `type`.
-Use buildSum(DataflowBuilder &builder, Scalar type, const LinearForm &form);
+/// A chain of multiply-adds, converted to `result` at its end if it has a `double` to add.
+Use buildSum(DataflowBuilder &builder, Scalar result, const LinearForm &form);
 
 } // namespace costream

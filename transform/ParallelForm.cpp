@@ -1,10 +1,13 @@
 #include "transform/ParallelForm.h"
 
 #include "ir/Evaluator.h"
+#include "ir/Walk.h"
 #include "transform/Contract.h"
+#include "transform/DemandedBits.h"
 #include "transform/Effects.h"
 #include "transform/RemoveState.h"
 
+#include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
 
 #include <map>
@@ -15,42 +18,39 @@ namespace {
 constexpr int64_t maxStateBytes = 64 << 10;
 /// A long block is as many tokens as a work-item can comfortably keep in registers.
 constexpr int64_t longBlockBytes = 128;
+/// A cycle of more tokens than this would crowd a tile, so it is better looked up in a table.
+constexpr int64_t longCycleBytes = 4 << 10;
 /// A folded `init` is only a few copies.
 constexpr int64_t initSteps = 100'000;
 
-std::optional<std::vector<StateScalar>> initialState(const Operator &op) {
-  std::vector<StateScalar> state;
-  if (op.state.empty())
-    return state;
-  int64_t bytes = 0;
-  for (const VariableRef &variable : op.state)
-    bytes += variable->type.size();
-  Evaluator evaluator;
-  evaluator.setStepBudget(initSteps);
-  Effects effects = effectsOf(op);
-  if (bytes > maxStateBytes || !effects.globals.empty() || effects.usesPointers ||
-      evaluator.run(op.init))
-    return std::nullopt;
-  for (const VariableRef &variable : op.state) {
-    std::span<const std::byte> contents = evaluator.bytesOf(variable);
-    for (Leaf leaf : leavesOf(variable->type))
-      state.push_back({Value::load(leaf.type, &contents[leaf.offset])});
-  }
-  return state;
+/// The first statement of `work` that stores to `variable`, and best of all one that reads it.
+Location findUpdate(const Operator &op, const Variable &variable) {
+  Location found = variable.location;
+  int bestRank = 0;
+  forEachStmt(op.work, [&](const Stmt &stmt) {
+    ExprRef target = targetOf(stmt);
+    if (!target || rootOf(*target).get() != &variable)
+      return;
+    int mentions = 0;
+    forEachExpr(Block{stmt},
+                [&](const ExprRef &expr) { mentions += expr->variable.get() == &variable; });
+    if (int rank = std::min(mentions, 2); rank > bestRank)
+      std::tie(found, bestRank) = std::pair(stmt.location, rank);
+  });
+  return found;
 }
 
 class Search {
 public:
   Search(const Operator &op, std::vector<int64_t> popBytes, const Settings &settings)
-      : op_(op), settings_(settings), request_{std::move(popBytes)} {}
+      : op_(op),
+        settings_(settings), request_{std::move(popBytes)}, options_{.regroups = mayRegroup(
+                                                                         settings, "recurrences")} {
+  }
 
   std::optional<Trace> run() {
-    if (!op_.state.empty() && !settings_.enables("state-removal"))
+    if (!op_.state.empty() && !findInitialState())
       return std::nullopt;
-    std::optional<std::vector<StateScalar>> state = initialState(op_);
-    if (!state)
-      return std::nullopt;
-    request_.state = std::move(*state);
     StateRemoval first = attempt();
     if (first.trace || request_.state.empty())
       return first.trace;
@@ -58,10 +58,53 @@ public:
     first.removed.resize(request_.state.size());
     for (size_t index = 0; index < request_.state.size(); ++index)
       request_.state[index].isKnown = !first.removed[index];
-    return attempt().trace;
+    options_.tabulates = true;
+    std::optional<Trace> unrolled = attempt().trace;
+    request_.longestCycle = std::max(longBlock(), longCycleBytes / firingBytes());
+    if (!unrolled || unrolled->firings <= request_.longestCycle)
+      return unrolled;
+    std::optional<Trace> shorter = attempt().trace;
+    return shorter ? shorter : unrolled;
   }
 
+  /// Why `run` gave nothing.
+  const Obstacle &obstacle() const { return obstacle_; }
+
 private:
+  bool refuse(std::string reason) {
+    obstacle_ = {std::move(reason), op_.location};
+    return false;
+  }
+
+  bool findInitialState() {
+    if (!settings_.enables("state-removal"))
+      return refuse("--disable names state-removal");
+    int64_t bytes = 0;
+    for (const VariableRef &variable : op_.state)
+      bytes += variable->type.size();
+    if (bytes > maxStateBytes)
+      return refuse(fmt::format("its state exceeds {} KiB", maxStateBytes >> 10));
+    Effects effects = effectsOf(op_);
+    if (!effects.globals.empty())
+      return refuse(fmt::format("the value of '{}' is not known until the program runs",
+                                effects.globals.front()->name));
+    if (effects.usesPointers)
+      return refuse("it uses a pointer");
+    Evaluator evaluator;
+    evaluator.setStepBudget(initSteps);
+    if (evaluator.run(op_.init))
+      return refuse("its init cannot run at compile time");
+
+    llvm::DenseMap<const Variable *, int> demanded = findDemandedBits(op_.work);
+    for (const VariableRef &variable : op_.state) {
+      std::span<const std::byte> contents = evaluator.bytesOf(variable);
+      for (Leaf leaf : leavesOf(variable->type))
+        request_.state.push_back({variable.get(), Value::load(leaf.type, &contents[leaf.offset]),
+                                  lowBits(demanded.lookup(variable.get()))});
+    }
+    return true;
+  }
+
   StateRemoval attempt() {
     StateRemoval shortest = attempt(1);
     if (!shortest.prefersLongBlock)
@@ -72,23 +115,45 @@ private:
 
   StateRemoval attempt(int64_t leastFirings) {
     request_.leastFirings = leastFirings;
-    std::optional<Trace> block = traceBlock(op_, request_);
-    if (!block)
-      return {};
-    markExactTerms(block->flow);
-    if (mayRegroup(settings_, "contraction"))
-      block->flow = contractMultiplyAdds(block->flow);
-    return removeState(*block, request_.state, mayRegroup(settings_, "recurrences"));
+    Obstacle obstacle;
+    std::optional<Trace> block = traceBlock(op_, request_, obstacle);
+    StateRemoval removal;
+    if (block) {
+      markExactTerms(block->flow);
+      if (mayRegroup(settings_, "contraction"))
+        block->flow = contractMultiplyAdds(block->flow);
+      removal = removeState(*block, request_.state, options_);
+    }
+    if (!removal.trace && leastFirings == 1)
+      obstacle_ = block ? blame(removal) : obstacle;
+    return removal;
   }
 
-  int64_t longBlock() const {
+  Obstacle blame(const StateRemoval &removal) const {
+    llvm::SetVector<const Variable *> variables;
+    for (int64_t scalar : removal.culprits)
+      variables.insert(request_.state[scalar].variable);
+    std::vector<std::string_view> others;
+    for (const Variable *variable : llvm::drop_begin(variables))
+      others.push_back(variable->name);
+    std::string with = others.empty() ? "" : fmt::format(" (with '{}')", fmt::join(others, "', '"));
+    return {fmt::format("'{}'{} {}", variables.front()->name, with, removal.reason),
+            findUpdate(op_, *variables.front()), /*blamesState=*/true};
+  }
+
+  /// Of its busiest stream.
+  int64_t firingBytes() const {
     int64_t bytes = sizeof(float);
     for (int64_t popped : request_.popBytes)
       bytes = std::max(bytes, popped);
     for (const VariableRef &output : op_.outputs)
       bytes = std::max(bytes, output->type.size());
+    return bytes;
+  }
+
+  int64_t longBlock() const {
     int64_t firings = 1;
-    while (2 * firings * bytes <= longBlockBytes)
+    while (2 * firings * firingBytes() <= longBlockBytes)
       firings *= 2;
     return firings;
   }
@@ -96,7 +161,16 @@ private:
   const Operator &op_;
   const Settings &settings_;
   BlockRequest request_;
+  RemovalOptions options_;
+  Obstacle obstacle_;
 };
+
+std::vector<int64_t> popBytesOf(const StreamGraph &graph, const Node &node) {
+  std::vector<int64_t> bytes;
+  for (EdgeId edge : node.inputs)
+    bytes.push_back(graph.edges[edge].pop * graph.edges[edge].token.size());
+  return bytes;
+}
 
 } // namespace
 
@@ -104,9 +178,7 @@ ParallelForms findParallelForms(const StreamGraph &graph, const Settings &settin
   std::map<std::pair<const Operator *, std::vector<int64_t>>, std::shared_ptr<const Trace>> known;
   ParallelForms forms;
   for (const Node &node : graph.nodes) {
-    std::vector<int64_t> popBytes;
-    for (EdgeId edge : node.inputs)
-      popBytes.push_back(graph.edges[edge].pop * graph.edges[edge].token.size());
+    std::vector<int64_t> popBytes = popBytesOf(graph, node);
     auto [entry, isNew] = known.try_emplace({node.op.get(), popBytes});
     if (isNew && node.op && !node.outputs.empty())
       if (std::optional<Trace> trace = Search(*node.op, popBytes, settings).run())
@@ -114,6 +186,12 @@ ParallelForms findParallelForms(const StreamGraph &graph, const Settings &settin
     forms.push_back(entry->second);
   }
   return forms;
+}
+
+std::optional<Obstacle> findObstacle(const StreamGraph &graph, const Node &node,
+                                     const Settings &settings) {
+  Search search(*node.op, popBytesOf(graph, node), settings);
+  return search.run() ? std::nullopt : std::optional(search.obstacle());
 }
 
 } // namespace costream

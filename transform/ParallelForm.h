@@ -13,6 +13,10 @@ using ParallelForms = std::vector<std::shared_ptr<const Trace>>;
 /// that cycles whatever the input is traced through its whole cycle; `removeState` takes the rest.
 ParallelForms findParallelForms(const StreamGraph &graph, const Settings &settings);
 
+/// Why the operator of `node` has no parallel form; or nothing, if it has one.
+std::optional<Obstacle> findObstacle(const StreamGraph &graph, const Node &node,
+                                     const Settings &settings);
+
 /// Whether float arithmetic may be fused and regrouped by the step of this name.
 inline bool mayRegroup(const Settings &settings, std::string_view step) {
   return !settings.strictFloats && settings.enables(step);

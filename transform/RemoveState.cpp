@@ -2,10 +2,13 @@
 
 #include "transform/Counters.h"
 #include "transform/LinearForm.h"
+#include "transform/Orbit.h"
+#include "transform/ShiftedBits.h"
 
 #include <llvm/ADT/STLExtras.h>
 
 #include <cmath>
+#include <map>
 
 namespace costream {
 namespace {
@@ -18,6 +21,8 @@ constexpr int64_t maxVisits = 20'000'000;
 
 using Group = std::vector<int64_t>; ///< Scalars of the state.
 using Matrix = std::vector<std::vector<double>>;
+
+bool isExactFloat(const Term &term) { return term.isExact && isFloat(term.type); }
 
 Matrix product(const Matrix &a, const Matrix &b) {
   Matrix result(a.size(), std::vector<double>(a.size()));
@@ -51,8 +56,8 @@ std::optional<std::vector<Matrix>> decayingPowers(const Matrix &step, double tol
 /// available once its next value is, or else with the others of its cycle.
 class Remover {
 public:
-  Remover(const Trace &block, std::span<const StateScalar> state, bool mayRegroup)
-      : block_(block.flow), state_(state), mayRegroup_(mayRegroup), next_(state.size()),
+  Remover(const Trace &block, std::span<const StateScalar> state, RemovalOptions options)
+      : whole_(block), block_(block.flow), state_(state), options_(options), next_(state.size()),
         loads_(state.size()),
         copies_(block_.terms.size()), trace_{.tables = block.tables, .firings = block.firings} {
     for (const Store &store : block_.stores)
@@ -73,17 +78,24 @@ public:
     StateRemoval result{.removed = std::vector<bool>(state_.size(), true)};
     for (int64_t scalar : pending)
       result.removed[scalar] = false;
-    for (copyReadyTerms(); !pending.empty(); copyReadyTerms()) {
-      if (visits_ > maxVisits || !(removeDelays(pending) || removeCycle(pending)))
+    const Group needed = pending;
+    bool isStuck = false;
+    for (copyReadyTerms(); !pending.empty() && visits_ <= maxVisits; copyReadyTerms()) {
+      isStuck = !removeDelays(pending) && !removeCycle(pending);
+      if (isStuck)
         break;
       llvm::erase_if(pending, [&](int64_t scalar) {
         return result.removed[scalar] = isCopied(loads_[scalar]);
       });
     }
+    for (int64_t scalar : counters_)
+      result.removed[scalar] = false;
     if (pending.empty())
       finish();
     if (pending.empty() && trace_.stages <= maxStages)
       result.trace = trace_;
+    result.culprits = isStuck ? culprits_ : needed;
+    result.reason = isStuck ? reason_ : "passes through too many stages of arithmetic";
     result.prefersLongBlock = prefersLongBlock_ || trace_.stages > 2;
     return result;
   }
@@ -166,14 +178,53 @@ private:
       index = inner.size() < cycle.size() ? 0 : index + 1;
       cycle = inner;
     }
-    if (int64_t only = cycle.front(); cycle.size() == 1)
-      if (std::optional<Counter> counter =
-              solveCounter(block_, loads_[only], next_[only], state_[only].initial, builder_)) {
-        copies_[loads_[only].term] = counter->value;
-        prefersLongBlock_ |= counter->isCostly;
-        return true;
-      }
-    return mayRegroup_ && cycle.size() <= maxRecurrenceOrder && removeRecurrence(cycle);
+    culprits_ = cycle;
+    reason_ =
+        "depends on its own earlier value and on the input, and is no linear recurrence of floats";
+    if (cycle.size() == 1 && (removeCounter(cycle.front()) || removeShiftedBits(cycle.front())))
+      return true;
+    return removeRecurrence(cycle) || (options_.tabulates && tabulate(cycle));
+  }
+
+  bool removeCounter(int64_t scalar) {
+    std::optional<Counter> counter =
+        solveCounter(block_, loads_[scalar], next_[scalar], state_[scalar].initial, builder_);
+    if (!counter)
+      return false;
+    copies_[loads_[scalar].term] = counter->value;
+    counters_.push_back(scalar);
+    prefersLongBlock_ |= counter->isCostly;
+    return true;
+  }
+
+  /// If a block leaves none of the old bits, its next value follows from any old value.
+  bool removeShiftedBits(int64_t scalar) {
+    const StateScalar &state = state_[scalar];
+    TermId load = loads_[scalar].term;
+    std::vector<uint64_t> masks = findBitsFrom(block_, load);
+    if (uint64_t left = masks[next_[scalar].term] & state.demanded; left != 0) {
+      prefersLongBlock_ |= left != (masks[load] & state.demanded);
+      return false;
+    }
+    std::vector<std::optional<Use>> exact = copies_;
+    copies_[load] = builder_.constant(state.initial);
+    copyReadyTerms();
+    exact[load] = delayed(copyOf(next_[scalar]), state.initial);
+    copies_ = std::move(exact);
+    return true;
+  }
+
+  bool tabulate(const Group &cycle) {
+    Orbit orbit(whole_, state_, next_, cycle);
+    if (!orbit.dependsOnInput())
+      reason_ = "does not depend on the input, but is no counter and takes too long to repeat";
+    if (!orbit.findRepetition())
+      return false;
+    Use row = orbit.buildRow(builder_);
+    for (int64_t scalar : cycle)
+      copies_[loads_[scalar].term] = orbit.buildValue(scalar, row, builder_, trace_.tables);
+    prefersLongBlock_ = true;
+    return true;
   }
 
   /// Splits the next value of `scalar` into `row` times the cycle's state, and the rest.
@@ -185,23 +236,42 @@ private:
       return scales || !isCopied({id}) ? Opening::Open : Opening::Closed;
     };
     Scalar type = state_[scalar].initial.type;
-    std::optional<LinearForm> form = expandLinear(block_, next_[scalar], opening, maxVisits);
-    if (!form || !isFloat(type))
+    if (!isFloat(type))
       return std::nullopt;
     LinearForm rest;
-    for (auto [value, weight] : *form) {
-      if (isCopied(value))
-        rest.push_back({copyOf(value), weight});
-      else if (Trace::isState(block_[value]))
-        row[llvm::find(cycle, block_[value].offset()) - cycle.begin()] = weight;
-      else
+    // Latest first, so that each has its whole weight before it is expanded.
+    std::map<TermId, double, std::greater<>> pending{{next_[scalar].term, 1}};
+    for (; !pending.empty(); pending.erase(pending.begin())) {
+      auto [root, scale] = *pending.begin();
+      std::optional<LinearForm> form = expandLinear(block_, {root}, opening, maxVisits);
+      if (!form)
         return std::nullopt;
+      for (auto [value, weight] : *form) {
+        const Term &term = block_[value];
+        auto [a, b, addend] = term.uses;
+        if (isCopied(value)) {
+          rest.push_back({copyOf(value), scale * weight});
+        } else if (Trace::isState(term)) {
+          row[llvm::find(cycle, term.offset()) - cycle.begin()] += scale * weight;
+        } else if (term.is(Op::Fma) && !term.isExact && isCopied(a) && isCopied(b)) {
+          rest.push_back({builder_.apply(Op::Multiply, copyOf(a), copyOf(b)), scale * weight});
+          pending[addend.term] += scale * weight;
+        } else {
+          return std::nullopt;
+        }
+      }
     }
     return buildSum(builder_, type, rest);
   }
 
   /// If s' = A s + z, then s is the sum over k of A^k times the z of k + 1 blocks ago.
   bool removeRecurrence(const Group &cycle) {
+    if (cycle.size() > maxRecurrenceOrder) {
+      reason_ = "feeds back through more than 16 values";
+      return false;
+    }
+    if (llvm::any_of(cycle, [&](int64_t scalar) { return isExactFloat(block_[next_[scalar]]); }))
+      reason_ = "feeds back, and the operator turns it into an integer, so it cannot be regrouped";
     Matrix step(cycle.size(), std::vector<double>(cycle.size()));
     std::vector<Use> additions;
     double tolerance = 0x1p-25;
@@ -213,6 +283,12 @@ private:
       additions.push_back(addHistory(*addition, {initial, Value{initial.type}}));
       tolerance = initial.type == Scalar::F64 ? 0x1p-54 : tolerance;
     }
+    reason_ =
+        options_.regroups
+            ? "is a linear recurrence that decays too slowly, or not at all"
+            : "is a linear recurrence, which --fp=strict and --disable=recurrences keep in order";
+    if (!options_.regroups)
+      return false;
     prefersLongBlock_ = true;
     std::optional<std::vector<Matrix>> powers = decayingPowers(step, tolerance);
     if (!powers)
@@ -245,9 +321,10 @@ private:
       term.origin = trace_.stages - 1 - after;
   }
 
+  const Trace &whole_;
   const Dataflow &block_;
   std::span<const StateScalar> state_;
-  bool mayRegroup_;
+  RemovalOptions options_;
   std::vector<Use> next_;
   std::vector<Use> loads_;
   std::vector<Store> outputs_;
@@ -256,12 +333,16 @@ private:
   Trace trace_;
   bool prefersLongBlock_ = false;
   int64_t visits_ = 0;
+  Group counters_;
+  Group culprits_;
+  std::string_view reason_;
 };
 
 } // namespace
 
-StateRemoval removeState(const Trace &block, std::span<const StateScalar> state, bool mayRegroup) {
-  return Remover(block, state, mayRegroup).run();
+StateRemoval removeState(const Trace &block, std::span<const StateScalar> state,
+                         RemovalOptions options) {
+  return Remover(block, state, options).run();
 }
 
 } // namespace costream

@@ -9,12 +9,25 @@ struct StateRemoval {
   std::optional<Trace> trace; ///< With no state, if all that the outputs need could go.
   /// Whether the fixed cost of a block is high, so that a longer one would do better.
   bool prefersLongBlock = false;
-  std::vector<bool> removed; ///< For each scalar of the state: gone, or not needed.
+  /// For each scalar of the state: not needed, or gone and no counter. Other state may go once a
+  /// counter is traced as the number that it is.
+  std::vector<bool> removed;
+  /// With no trace: scalars that could not go, and why, as words to follow their names.
+  std::vector<int64_t> culprits;
+  std::string_view reason;
 };
 
-/// A delay becomes a use of an earlier block, and a counter a function of the block's number. With
-/// `mayRegroup`, a linear recurrence that decays below rounding becomes a weighted sum of what the
-/// last few blocks each added to it.
-StateRemoval removeState(const Trace &block, std::span<const StateScalar> state, bool mayRegroup);
+struct RemovalOptions {
+  /// A linear recurrence that decays below rounding becomes a weighted sum of what the last few
+  /// blocks each added to it.
+  bool regroups = false;
+  /// State that ignores the input and comes to repeat becomes a table.
+  bool tabulates = false;
+};
+
+/// A delay becomes a use of an earlier block, as does an integer whose bits all leave it within a
+/// block. A counter becomes a function of the block's number.
+StateRemoval removeState(const Trace &block, std::span<const StateScalar> state,
+                         RemovalOptions options);
 
 } // namespace costream

@@ -77,7 +77,8 @@ void SymbolicMemory::branch(Use condition, llvm::function_ref<void()> then,
   if (std::optional<Value> known = symbols_.constantOf(condition))
     return known->isZero() ? otherwise() : then();
 
-  require(assumptions_.size() < maxBranchDepth);
+  require(assumptions_.size() < maxBranchDepth,
+          "data decides how long a loop runs, or which of too many nested branches");
   std::map<Cell, std::array<std::optional<TermId>, 2>> outcomes;
   for (int side : {0, 1})
     for (Change change : runAndUndo({condition, side == 0}, side == 0 ? then : otherwise))

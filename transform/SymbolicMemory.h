@@ -3,16 +3,20 @@
 
 #include "transform/Symbols.h"
 
+#include <fmt/core.h>
 #include <llvm/ADT/STLFunctionalExtras.h>
 
 namespace costream {
 
 /// Ends a trace that cannot go on.
-struct Untraceable {};
+struct Untraceable {
+  std::string reason;
+};
 
-inline void require(bool condition) {
+/// `reason` may hold a `{}` for `name`.
+inline void require(bool condition, std::string_view reason, std::string_view name = "") {
   if (!condition)
-    throw Untraceable{};
+    throw Untraceable{fmt::format(fmt::runtime(reason), name)};
 }
 
 /// Holds a term for each scalar of each variable, and runs both sides of a branch.

@@ -13,20 +13,21 @@ constexpr size_t maxChoices = 32;
 } // namespace
 
 Place Place::of(const Variable &variable) {
-  require(variable.type.size() <= maxVariableBytes);
+  require(variable.type.size() <= maxVariableBytes, "'{}' is too large to unroll", variable.name);
   return {&variable};
 }
 
 void SymbolicPlaces::index(Place &place, const Type &array, Use position) {
   int64_t stride = array.element().size();
+  const std::string &name = place.variable->name;
   Interval valid{0, array.length() - 1};
   if (std::optional<Value> known = symbols_.constantOf(position)) {
-    require(Interval::of(*known).within(valid));
+    require(Interval::of(*known).within(valid), "an index is outside '{}'", name);
     place.offset += known->asInteger() * stride;
     return;
   }
   Interval range = symbols_.bounds(position, memory_.assumptions());
-  require(range.within(valid));
+  require(range.within(valid), "an index into '{}' cannot be proved in range", name);
   position = symbols_.apply(Op::Convert, Scalar::I32, position);
   if (!symbols_.bounds(position).within(valid)) {
     // Only a branch keeps it in range, and both sides of a branch are computed.
@@ -38,7 +39,8 @@ void SymbolicPlaces::index(Place &place, const Type &array, Use position) {
       symbols_.apply(Op::Add, place.displacement.value_or(symbols_.integer(0)), bytes);
   if (place.variable->storage == Variable::Storage::Constant)
     return;
-  require((range.high - range.low + 1) * place.choices.size() <= maxChoices);
+  require((range.high - range.low + 1) * place.choices.size() <= maxChoices,
+          "an index that varies picks among too many elements of '{}'", name);
   llvm::SmallVector<int64_t, 1> choices;
   for (int64_t outer : place.choices)
     for (Interval::Bound element = range.low; element <= range.high; ++element)
@@ -96,7 +98,7 @@ Use SymbolicPlaces::read(const Place &place, Leaf leaf) {
 }
 
 Scalars SymbolicPlaces::read(const Place &place, const Type &type) {
-  require(!type.containsPointer());
+  require(!type.containsPointer(), "it uses a pointer");
   Scalars values;
   for (Leaf leaf : leavesOf(type))
     values.push_back(read(place, leaf));

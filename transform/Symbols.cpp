@@ -30,7 +30,11 @@ Use Symbols::select(Use condition, Use then, Use otherwise) {
 Use Symbols::apply(Op op, Scalar type, llvm::ArrayRef<Use> operands) {
   if (std::optional<Use> simpler = simplify(op, type, operands))
     return *simpler;
-  Use result = builder_.apply(op, type, operands);
+  // With constants on the right, what looks for them has one place to look.
+  bool commutes = op == Op::Add || op == Op::Multiply || op == Op::And;
+  bool swaps = commutes && constantOf(operands[0]);
+  Use result =
+      swaps ? builder_.apply(op, operands[1], operands[0]) : builder_.apply(op, type, operands);
   if (isFloat(type) || (*this)[result].isLeaf())
     return result;
   Interval range = bounds(result);
@@ -123,6 +127,11 @@ Interval Symbols::bounds(Use use) {
   while (static_cast<TermId>(bounds_.size()) <= use.term)
     bounds_.push_back(computeBounds(flow().terms[bounds_.size()]));
   return bounds_[use.term];
+}
+
+void Symbols::assume(Use load, Interval range) {
+  bounds(load);
+  bounds_[load.term] = range;
 }
 
 Interval Symbols::computeBounds(const Term &term) {

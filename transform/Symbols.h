@@ -27,6 +27,8 @@ public:
   Use apply(Op op, Use a, Use b) { return apply(op, typeOf(op, (*this)[a].type), {a, b}); }
   Use select(Use condition, Use then, Use otherwise);
 
+  /// Promises bounds for a load that nothing has used yet.
+  void assume(Use load, Interval range);
   /// Bounds that always hold.
   Interval bounds(Use use);
   /// Tighter bounds that hold where `assumptions` do.

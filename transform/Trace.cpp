@@ -12,9 +12,11 @@ constexpr int64_t maxSteps = 24'000'000;
 constexpr int64_t maxTerms = 800'000;
 constexpr int maxCallDepth = 16;
 /// A counter that never comes back to its first value should not take long to give up on.
-constexpr int64_t maxFirings = 1 << 16;
 constexpr int64_t maxStepsInCycle = 1'500'000;
+constexpr int64_t maxTermsInCycle = 350'000;
 constexpr int maxAttempts = 8;
+
+constexpr std::string_view tooLong = "a firing is too long to unroll";
 
 class Tracer {
 public:
@@ -31,43 +33,44 @@ public:
         symbols_.flow().stores.push_back({value, port});
   }
 
-  /// Gives nothing if some state was wrongly taken to be known, which `request` now says.
+  /// Gives nothing if `request` assumed something of the state that is wrong, and corrects it.
   std::optional<Trace> run(BlockRequest &request) {
     std::vector<Cell> cells = loadState(request.state);
     auto valueOf = [&](size_t index) {
       return memory_.read(cells[index], request.state[index].initial.type).value_or(Use{});
     };
-    std::vector<size_t> known;
-    for (size_t index = 0; index < cells.size(); ++index)
-      if (request.state[index].isKnown)
-        known.push_back(index);
-    size_t knownAtFirst = known.size();
-    auto hasCycled = [&](size_t index) {
-      return symbols_.constantOf(valueOf(index)) == request.state[index].initial;
-    };
-
+    KnownState known(request.state);
     int64_t firings = 0;
-    for (; firings < request.leastFirings || !llvm::all_of(known, hasCycled); ++firings) {
-      require(firings < maxFirings && steps_ < maxStepsInCycle);
+    for (; firings < request.leastFirings || !known.hasCycled(); ++firings) {
+      if (firings >= request.longestCycle || steps_ >= maxStepsInCycle ||
+          symbols_.flow().size() >= maxTermsInCycle) {
+        require(!known.hasCycled(), tooLong);
+        known.abandonStragglers();
+        return std::nullopt;
+      }
       fire();
       for (size_t input = 0; input < request.popBytes.size(); ++input)
         places_.slideWindow(input, request.popBytes[input]);
-      spend(std::ssize(known));
-      llvm::erase_if(known, [&](size_t index) {
-        request.state[index].isKnown = symbols_.constantOf(valueOf(index)).has_value();
-        return !request.state[index].isKnown;
-      });
+      spend(known.size());
+      known.observe([&](size_t index) { return symbols_.constantOf(valueOf(index)); });
     }
-    require(places_.readUnwritten.empty());
-    if (known.size() < knownAtFirst)
-      return std::nullopt;
+    bool wasWrong = known.wasWrong();
     for (size_t index = 0; index < cells.size(); ++index) {
       Use next = valueOf(index);
       symbols_.flow().stores.push_back({next, Trace::stateBuffer, static_cast<int64_t>(index)});
+      std::optional<Interval> &range = request.state[index].range;
+      if (range && !symbols_.bounds(next).within(*range)) {
+        range.reset();
+        wasWrong = true;
+      }
     }
+    if (wasWrong)
+      return std::nullopt;
     return Trace{removeDeadTerms(symbols_.flow()), std::move(places_.tables), firings};
   }
 
+  /// The innermost statement that has begun and not ended.
+  Location location() const { return location_; }
   bool readUnwritten(const Variable &state) const { return places_.readUnwritten.contains(&state); }
 
 private:
@@ -75,7 +78,7 @@ private:
 
   void spend(int64_t steps) {
     steps_ += steps;
-    require(steps_ < maxSteps && symbols_.flow().size() < maxTerms);
+    require(steps_ < maxSteps && symbols_.flow().size() < maxTerms, tooLong);
   }
 
   std::vector<Cell> loadState(const std::vector<StateScalar> &state) {
@@ -86,15 +89,21 @@ private:
         Use value = scalar.isKnown
                         ? symbols_.constant(scalar.initial)
                         : symbols_.load(leaf.type, Trace::stateBuffer, std::ssize(cells));
+        if (scalar.range && !scalar.isKnown)
+          symbols_.assume(value, *scalar.range);
         memory_.write(cells.emplace_back(memory_.locate(*variable) + leaf.offset), value);
       }
     return cells;
   }
 
   Place locate(const Expr &expr) {
-    if (expr.kind == Expr::Kind::Variable)
+    if (expr.kind == Expr::Kind::Variable) {
+      require(allowEffects_ || expr.variable->storage < Variable::Storage::Global,
+              "the value of '{}' is not known until the program runs", expr.variable->name);
       return Place::of(*expr.variable);
-    require(expr.kind == Expr::Kind::Member || expr.kind == Expr::Kind::Element);
+    }
+    require(expr.kind == Expr::Kind::Member || expr.kind == Expr::Kind::Element,
+            "it uses a pointer");
     const Expr &outer = *expr.operands[0];
     Place place = locate(outer);
     if (expr.kind == Expr::Kind::Member)
@@ -106,9 +115,6 @@ private:
 
   void write(const Place &place, const Type &type, const Scalars &values) {
     spend(std::ssize(values) * std::ssize(place.choices));
-    Variable::Storage storage = place.variable->storage;
-    require(allowEffects_ ||
-            (storage != Variable::Storage::Global && storage != Variable::Storage::Extern));
     places_.write(place, type, values);
   }
 
@@ -116,7 +122,7 @@ private:
 
   Use evaluate(const Expr &expr) {
     spend(1);
-    require(expr.type.isScalar());
+    require(expr.type.isScalar(), "it uses a pointer");
     if (expr.kind == Expr::Kind::Literal)
       return symbols_.constant(expr.value);
     if (expr.kind != Expr::Kind::Apply)
@@ -146,7 +152,8 @@ private:
   Use safeDivisor(Use divisor) {
     if (!symbols_.bounds(divisor).contains(0))
       return divisor;
-    require(!symbols_.bounds(divisor, memory_.assumptions()).contains(0));
+    require(!symbols_.bounds(divisor, memory_.assumptions()).contains(0),
+            "a divisor cannot be proved not to be zero");
     Scalar type = symbols_[divisor].type;
     Use isZero = symbols_.apply(Op::Equal, divisor, symbols_.integer(0, type));
     return symbols_.select(isZero, symbols_.integer(1, type), divisor);
@@ -186,7 +193,9 @@ private:
     for (; !block.empty(); block = block.drop_front()) {
       if (Use jumped = hasJumped(); jumped != false_)
         return unless(jumped, [&] { runBlock(block); });
+      Location outer = std::exchange(location_, block.front().location);
       std::visit([&](const auto &stmt) { execute(stmt); }, block.front().node);
+      location_ = outer;
     }
   }
 
@@ -251,8 +260,8 @@ private:
   void execute(const Call &call) {
     const Function &callee = *call.callee;
     // A function has one set of cells, so it cannot be entered twice.
-    if (!callee.body || calls_.size() == maxCallDepth || llvm::is_contained(calls_, &callee))
-      throw Untraceable{};
+    require(callee.body && calls_.size() < maxCallDepth && !llvm::is_contained(calls_, &callee),
+            "the call to '{}' cannot be inlined", callee.name);
     std::vector<Scalars> arguments;
     for (const ExprRef &argument : call.arguments)
       arguments.push_back(evaluateAll(*argument));
@@ -269,12 +278,12 @@ private:
   }
 
   void execute(const Random &random) {
-    require(allowEffects_);
+    require(allowEffects_, "it calls random()");
     write(locate(*random.result), Scalar::F64, {symbols_.load(Scalar::F64, 0, 0)});
   }
 
   void execute(const Print &print) {
-    require(allowEffects_);
+    require(allowEffects_, "it prints");
     for (const auto &item : print.items)
       if (const ExprRef *value = std::get_if<ExprRef>(&item))
         evaluate(**value);
@@ -283,6 +292,7 @@ private:
   const Operator &op_;
   bool allowEffects_;
   int64_t steps_ = 0;
+  Location location_ = op_.location;
   Symbols symbols_;
   SymbolicMemory memory_{symbols_};
   SymbolicPlaces places_{op_, symbols_, memory_};
@@ -297,15 +307,19 @@ private:
 
 } // namespace
 
-std::optional<Trace> traceBlock(const Operator &op, BlockRequest &request) {
-  try {
-    for (int attempt = 0; attempt < maxAttempts; ++attempt)
-      if (std::optional<Trace> trace = Tracer(op, /*allowEffects=*/false).run(request))
+std::optional<Trace> traceBlock(const Operator &op, BlockRequest &request, Obstacle &obstacle) {
+  for (int attempt = 0; attempt < maxAttempts; ++attempt) {
+    Tracer tracer(op, /*allowEffects=*/false);
+    try {
+      if (std::optional<Trace> trace = tracer.run(request))
         return trace;
-    return std::nullopt;
-  } catch (const Untraceable &) {
-    return std::nullopt;
+    } catch (const Untraceable &failure) {
+      obstacle = {failure.reason, tracer.location()};
+      return std::nullopt;
+    }
   }
+  obstacle = {"it is unclear which of its state depends on the input", op.location};
+  return std::nullopt;
 }
 
 std::vector<bool> readsEarlierState(const Operator &op) {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "transform/Dataflow.h"
+#include "transform/KnownState.h"
+#include "transform/Obstacle.h"
 
 namespace costream {
 
@@ -26,22 +28,17 @@ struct Trace {
   std::vector<std::vector<Value>> histories;
 };
 
-struct StateScalar {
-  Value initial;
-  /// Traced as the number that it is. The block then lasts until it has its first value again.
-  bool isKnown = false;
-};
-
 struct BlockRequest {
   std::vector<int64_t> popBytes;  ///< For each input.
   std::vector<StateScalar> state; ///< Every scalar of every state variable.
   int64_t leastFirings = 1;
+  int64_t longestCycle = 1 << 16; ///< In firings.
 };
 
-/// Gives nothing if a firing has effects, loops for a time that data decides, has an index or a
-/// divisor that cannot be proved safe, or is too long to unroll. Clears `isKnown` for the state
-/// that turns out to depend on the input.
-std::optional<Trace> traceBlock(const Operator &op, BlockRequest &request);
+/// Gives nothing, and sets `obstacle`, if a firing has effects, loops for a time that data decides,
+/// has an index or a divisor that cannot be proved safe, or is too long to unroll. Clears `isKnown`
+/// for the state that turns out not to cycle, and each `range` that does not hold.
+std::optional<Trace> traceBlock(const Operator &op, BlockRequest &request, Obstacle &obstacle);
 
 /// For each variable of `op.state`, whether a firing may read what was there before it.
 std::vector<bool> readsEarlierState(const Operator &op);

@@ -1,1 +1,1 @@
-costream_unit_tests(transform StateTest.cpp)
+costream_unit_tests(transform ParallelFormTest.cpp StateTest.cpp)

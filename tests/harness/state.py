@@ -1,0 +1,115 @@
+"""Compares the operators of tests/state.txt with the interpreter, a section in each program."""
+
+import argparse
+import sys
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from toolchain import ROOT, Failure, Runner, Toolchain, execute, run_tests
+
+OPERATOR = """
+composite {name}(input stream<{type} x> In, output stream<{type} x> Out) {{
+  Out = {name}(In) {{
+    {state}
+    work {{ {type} x = In[0].x, y; {work} Out[0].x = y; }}
+    window {{ In sliding({window}); }}
+  }};
+}}"""
+#: Neighbours that peek and decimate. The first is not zero where its input is.
+BEFORE = {"name": "Before", "state": "", "work": "y = x - In[2].x + 1;", "window": "3, 2"}
+AFTER = {"name": "After", "state": "", "work": "y = x + In[3].x;", "window": "4, 3"}
+#: Of an operator's largest output, for floats under --fp=fast.
+TOLERANCE = 2e-5
+
+
+@dataclass
+class Section:
+    name: str
+    type: str
+    lines: list[str] = field(default_factory=list)
+
+    def program(self, with_neighbours: bool) -> str:
+        text = "".join(OPERATOR.format(type=self.type, **parts) for parts in (BEFORE, AFTER))
+        before, after = ("add Before();", "add After();") if with_neighbours else ("", "")
+        branches = ""
+        for number, line in enumerate(self.lines):
+            state, work = line.split("::")[:2]
+            name = f"Case{number}"
+            text += OPERATOR.format(
+                name=name, type=self.type, state=state, work=work, window="1, 1"
+            )
+            branches += f"add pipeline {{ add {name}(); {after} }};\n"
+        return f"""{text}
+composite Main(input stream<{self.type} x> In, output stream<{self.type} x> Out) {{
+  Out = pipeline(In) {{ {before} add splitjoin {{ split duplicate(); {branches} join roundrobin(); }}; }};
+}}"""
+
+
+def read_sections() -> list[Section]:
+    sections: list[Section] = []
+    for line in (ROOT / "tests/state.txt").read_text().splitlines():
+        if line.startswith("["):
+            name, scalar = line.strip("[]").split()
+            sections.append(Section(name, scalar))
+        elif line and not line.startswith("#"):
+            sections[-1].lines.append(line)
+    return sections
+
+
+def check_section(tools: Toolchain, section: Section, strict: bool, folder: Path) -> None:
+    source = folder / "program.cos"
+    source.write_text(section.program(with_neighbours=not strict))
+    flags = ["--fp=strict"] if strict else []
+    if not strict and all(line.count("::") == 1 for line in section.lines):
+        said = execute([tools.costreamc, "explain", source], folder).stdout
+        if "\n  serial " in said:
+            raise Failure(f"an operator is serial:\n{said}")
+    compiled = tools.compile(source, flags, folder).native
+    is_float = section.type == "float"
+
+    def run(runner: Runner, *args: str) -> NDArray[Any]:
+        runner.run(["--in=in.bin", "--out=out.bin", *args], folder)
+        return np.fromfile(folder / "out.bin", "f4" if is_float else "i4")
+
+    numbers = np.random.default_rng(1)
+    for length, *args in ((30_011,), (1_501, "--expansion=1"), (11, "--expansion=3")):
+        tokens = numbers.uniform(-1, 1, length)
+        (tokens.astype("f4") if is_float else (tokens * 2**31).astype("i4")).tofile(
+            folder / "in.bin"
+        )
+        want, got = run(tools.interpreter(source)), run(compiled, *args)
+        if len(got) != len(want):
+            raise Failure(f"{length} tokens {args} gave {len(got)}, expected {len(want)}")
+        for number, line in enumerate(section.lines):
+            a, b = (column[number :: len(section.lines)].astype("f8") for column in (got, want))
+            tolerance = TOLERANCE * np.abs(b).max() if is_float and not strict else 0
+            if len(wrong := np.flatnonzero(~(np.abs(a - b) <= tolerance))):
+                at = wrong[0]
+                raise Failure(f"{line}\n{length} tokens {args}: [{at}] is {a[at]}, not {b[at]}")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    Toolchain.add_options(parser)
+    parser.add_argument("sections", nargs="+")
+    parser.add_argument("--alone", action="store_true", help="a program for each operator")
+    options = parser.parse_args()
+    known = {section.name: section for section in read_sections()}
+    sections = [known[name] for name in options.sections]
+    if options.alone:
+        sections = [Section(line, s.type, [line]) for s in sections for line in s.lines]
+    tools = Toolchain.from_options(options)
+    return run_tests(
+        (f"{section.name} --fp={mode}", partial(check_section, tools, section, mode == "strict"))
+        for section in sections
+        for mode in ("fast", "strict")
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(main())
