@@ -1,12 +1,14 @@
 // The text of generated programs. tests/programs/backend checks what they compute.
 
 #include "codegen/Generate.h"
+#include "codegen/IndexFormula.h"
 #include "codegen/Prelude.h"
 #include "tests/Source.h"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <random>
 
 namespace costream {
 namespace {
@@ -73,6 +75,30 @@ TEST(Prelude, HasOnlyTheHelpersInUse) {
   EXPECT_THAT(printPrelude(Dialect::OpenCL, "a = add_i32(b, c);"),
               AllOf(HasSubstr("FP_CONTRACT OFF"), HasSubstr("int add_i32("), Not(HasSubstr("mul_")),
                     Not(HasSubstr("fp64"))));
+}
+
+TEST(IndexFormula, IsRecoveredFromItsValuesAndFromNoOthers) {
+  std::mt19937 random(1);
+  for (int trial = 0; trial < 1000; ++trial) {
+    std::vector<int64_t> values{static_cast<int64_t>(random() % 100)};
+    for (int digit = 0; digit < 3; ++digit) {
+      const size_t place = values.size();
+      const int64_t weight = static_cast<int64_t>(random() % 17) - 8;
+      for (size_t count = place * (1 + random() % 5); count > 0; --count)
+        values.push_back(values[values.size() - place] + weight);
+    }
+    const IndexFormula formula = fitIndexFormula(values).value_or(IndexFormula{-1000});
+    for (size_t index = 0; index < values.size(); ++index)
+      ASSERT_EQ(formula.at(index), values[index]) << testing::PrintToString(values);
+    values.back() += 1000;
+    EXPECT_FALSE(fitIndexFormula(values)) << testing::PrintToString(values);
+  }
+}
+
+TEST(IndexFormula, PrintsATransposeByItsDigits) {
+  const std::vector<int64_t> values{7, 10, 8, 11, 9, 12};
+  EXPECT_EQ(fitIndexFormula(values).value_or(IndexFormula{}).print("i"),
+            "7 + i % 2 * 3 + i / 2 * 1");
 }
 
 TEST(LoopedKernel, KeepsNamesAndLinesAndChecksNothingThatIsProved) {

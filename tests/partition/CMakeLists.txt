@@ -1,1 +1,1 @@
-costream_unit_tests(partition PartitionTest.cpp)
+costream_unit_tests(partition PartitionTest.cpp ShapeTest.cpp)
