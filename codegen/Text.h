@@ -1,6 +1,7 @@
 // Lays out generated text.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -21,5 +22,10 @@ inline std::string indented(std::string_view lines) {
 
 /// `lines` between braces, with no newline after them.
 inline std::string braced(std::string_view lines) { return "{\n" + indented(lines) + "}"; }
+
+/// "1 phase" or "2 phases".
+inline std::string counted(int64_t count, std::string_view noun) {
+  return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : "s");
+}
 
 } // namespace costream

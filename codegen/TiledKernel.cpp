@@ -2,6 +2,7 @@
 
 #include "codegen/Dialect.h"
 #include "codegen/Slices.h"
+#include "codegen/Text.h"
 #include "partition/DeviceModel.h"
 
 #include <fmt/format.h>
@@ -13,10 +14,6 @@ namespace {
 /// A value with one use is written where it is used, while that stays this short.
 constexpr size_t maxInlineLength = 48;
 constexpr size_t maxNamesListed = 6;
-
-std::string counted(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 /// The distinct names of the operators among `nodes`, in order.
 std::vector<std::string> operatorNames(const StreamGraph &graph, std::span<const NodeId> nodes) {

@@ -4,6 +4,8 @@ add_library(costream_driver STATIC
   Build.cpp
   Cache.cpp
   CommandLine.cpp
+  Explain.cpp
+  ExplainPlacement.cpp
   FoldedGraph.cpp
   GraphOutput.cpp
   Interpret.cpp

@@ -26,6 +26,7 @@ constexpr CommandInfo commands[] = {
     {Command::Run, "run", "Compiles, with a cache, and runs; the program's flags follow --"},
     {Command::Check, "check", "Reports errors and warnings, and writes nothing"},
     {Command::Graph, "graph", "Draws the graph with its rates, kernels and stages"},
+    {Command::Explain, "explain", "Says where each operator runs, what stays serial, and why"},
     {Command::Devices, "devices", "Lists the OpenCL devices"},
 };
 

@@ -7,7 +7,7 @@
 namespace costream::driver {
 
 struct Request {
-  enum class Command : uint8_t { Compile, Run, Check, Graph, Devices };
+  enum class Command : uint8_t { Compile, Run, Check, Graph, Explain, Devices };
 
   Command command = Command::Compile;
   std::string source;

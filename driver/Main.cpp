@@ -2,6 +2,7 @@
 
 #include "driver/Cache.h"
 #include "driver/Error.h"
+#include "driver/Explain.h"
 #include "driver/GraphOutput.h"
 #include "driver/Interpret.h"
 #include "driver/System.h"
@@ -68,6 +69,9 @@ int carryOut(const Request &request) {
     runInterpreter(program, request.programArguments, diags);
   else if (request.command == Command::Graph)
     writeGraph(scheduleProgram(std::move(program), request, diags), request.output);
+  else if (request.command == Command::Explain)
+    fmt::print("{}", explain(scheduleProgram(std::move(program), request, diags), request.settings,
+                             diags));
   else if (request.command != Command::Check)
     compile(scheduleProgram(std::move(program), request, diags), request, diags);
   return 0;

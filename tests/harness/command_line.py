@@ -36,6 +36,26 @@ composite Main(input stream<float x> In, output stream<float x> Out) {
 }
 """
 
+MIXED = """
+composite Main(input stream<int x> In) {
+  stream<int x> A, B, C;
+  A = Search(In) {
+    work {
+      int x = In[0].x;
+      while (x != 1) x = x * x + 7;
+      A[0].x = x;
+    } };
+  B = Total(A) { int sum, count; work {
+      count++;
+      sum += A[0].x;
+      B[0].x = sum + count;
+    } };
+  C = Twice(B) { work { C[0].x = 2 * B[0].x; } };
+  Show(C) {
+    work { println(C[0].x); } };
+}
+"""
+
 
 def expect(actual: object, expected: object) -> None:
     if actual != expected:
@@ -240,6 +260,24 @@ def report(s: Session) -> None:
     expect_in("".join(ElementTree.parse(s.folder / "figures.svg").getroot().itertext()), "A<B>")
 
 
+def explain(s: Session) -> None:
+    s.write("bank.cos", BANK)
+    said = s.output("explain", "bank.cos")
+    expect_in(said, "Device kernel 0", "12 x Scale (bank.cos:4:9)", "52 bytes", "global memory")
+    expect(said.count("runs"), 1)
+
+    s.write("mixed.cos", MIXED)
+    paragraphs = s.output("explain", "mixed.cos").split("\n\n")
+    expected = (
+        ("Search", "looped     data decides how long a loop runs", "mixed.cos:7:"),
+        ("Total", "serial     'sum' depends on its own earlier value", "mixed.cos:12:"),
+        ("Twice", "host       it does too little work"),
+        ("Show", "serial     it prints", "mixed.cos:17:"),
+    )
+    for paragraph, parts in zip(paragraphs, expected, strict=True):
+        expect_in(paragraph, *parts)
+
+
 def moved_installation(s: Session) -> None:
     execute(["cmake", "--install", s.costreamc.parent, "--prefix", s.folder / "first"], s.folder)
     shutil.move(s.folder / "first", s.folder / "second place")
@@ -264,6 +302,7 @@ TESTS = (
     graph,
     stages_stay_serial,
     report,
+    explain,
     moved_installation,
 )
 

@@ -1,0 +1,240 @@
+#include "driver/Explain.h"
+
+#include "codegen/Text.h"
+#include "driver/ExplainPlacement.h"
+#include "ir/Diagnostics.h"
+#include "partition/DeviceModel.h"
+#include "partition/LocalMemory.h"
+#include "partition/Work.h"
+
+#include <fmt/format.h>
+#include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/STLExtras.h>
+
+#include <set>
+
+namespace costream::driver {
+namespace {
+
+/// Beyond this, kernels of the same operators share a paragraph even if their figures differ.
+constexpr int mostKernelsInFull = 12;
+
+std::string row(std::string_view label, std::string_view text) {
+  return fmt::format("  {:<11}{}\n", label, text);
+}
+
+/// Three digits, and no exponent for a large number.
+std::string rounded(double number) {
+  return number >= 100 ? fmt::format("{:.0f}", number) : fmt::format("{:.3g}", number);
+}
+
+/// "3", "3-6" or "3, 5, 9", with the noun before it.
+std::string numbered(std::string_view noun, const std::set<int> &numbers) {
+  constexpr size_t mostListed = 4;
+  const int first = *numbers.begin();
+  const int last = *numbers.rbegin();
+  if (first == last)
+    return fmt::format("{} {}", noun, first);
+  if (last - first + 1 == std::ssize(numbers))
+    return fmt::format("{}s {}-{}", noun, first, last);
+  if (numbers.size() <= mostListed)
+    return fmt::format("{}s {}", noun, fmt::join(numbers, ", "));
+  return fmt::format("{} from {} to {}", counted(std::ssize(numbers), noun), first, last);
+}
+
+/// What a kernel does in one tile or one steady iteration.
+struct Load {
+  double tokensIn = 0;
+  double tokensOut = 0;
+  double bytes = 0;
+  double arithmetic = 0; ///< In slots, as is `traffic`.
+  double traffic = 0;    ///< Between registers and the memory on the chip.
+};
+
+std::string describeLoad(const Load &load) {
+  const double tokens = load.tokensIn > 0 ? load.tokensIn : load.tokensOut;
+  const double memory = load.bytes * device::slotsPerGlobalByte;
+  const double most = std::max({memory, load.arithmetic, load.traffic});
+  return row("per token",
+             fmt::format("{} bytes and {} operations for each token {}",
+                         rounded(load.bytes / tokens), rounded(load.arithmetic / tokens),
+                         load.tokensIn > 0 ? "in" : "out")) +
+         row("bound by", most == memory            ? "global memory"
+                         : most == load.arithmetic ? "arithmetic"
+                                                   : "accesses to local memory and caches");
+}
+
+class Explainer {
+public:
+  Explainer(const ScheduledProgram &program, const Settings &settings, const Diagnostics &diags)
+      : program_(program), graph_(program.graph), diags_(diags), verdicts_(program, settings) {}
+
+  std::string run() {
+    auto isKernel = [](const Region &region) { return region.kind != Region::Kind::Host; };
+    foldsUnequal_ = llvm::count_if(program_.partition.regions, isKernel) > mostKernelsInFull;
+    int kernels = 0;
+    for (int id = 0; id < std::ssize(program_.partition.regions); ++id) {
+      const Region &region = program_.partition.regions[id];
+      if (isKernel(region))
+        addKernel(id, kernels++);
+      else
+        for (NodeId node : region.nodes)
+          addHostNode(id, node);
+    }
+    std::vector<std::string> texts;
+    for (const auto &[key, paragraph] : paragraphs_)
+      texts.push_back(print(paragraph));
+    return fmt::to_string(fmt::join(texts, "\n"));
+  }
+
+private:
+  struct Paragraph {
+    std::vector<NodeId> nodes;
+    std::set<int> kernels;
+    std::set<int> stages;
+    std::string why;
+    std::string figures; ///< Of its first kernel.
+  };
+
+  Paragraph &add(const std::vector<NodeId> &nodes, const std::string &why, int region,
+                 const std::string &distinction = "") {
+    std::set<std::string> names;
+    for (NodeId node : nodes)
+      names.insert(titleOf(graph_.nodes[node]));
+    const Region::Kind kind = program_.partition.regions[region].kind;
+    Paragraph &paragraph =
+        paragraphs_[fmt::format("{}{}{}{}", nameOf(kind), fmt::join(names, ""), why, distinction)];
+    llvm::append_range(paragraph.nodes, nodes);
+    paragraph.stages.insert(program_.schedule.stages[region]);
+    paragraph.why = why;
+    return paragraph;
+  }
+
+  void addHostNode(int region, NodeId node) {
+    if (!graph_.nodes[node].isPort())
+      add({node}, graph_.nodes[node].op ? describe(verdicts_.of(node)) : "", region);
+  }
+
+  void addKernel(int id, int number) {
+    const Region &region = program_.partition.regions[id];
+    const bool isTiled = region.kind == Region::Kind::Tiled;
+    const std::string figures = isTiled ? describeTiled(region) : describeLooped(id);
+    const std::string why = isTiled ? "" : describe(verdicts_.of(region.nodes.front()));
+    Paragraph &paragraph = add(region.nodes, why, id, foldsUnequal_ ? "" : figures);
+    if (paragraph.kernels.empty())
+      paragraph.figures = figures;
+    paragraph.kernels.insert(number);
+  }
+
+  std::string titleOf(const Node &node) const {
+    return node.op ? fmt::format("{} ({})", node.name, diags_.describe(node.op->location)) : "";
+  }
+
+  std::string describe(const Verdict &verdict) const {
+    if (verdict.location == Location{})
+      return row(verdict.label, verdict.reason);
+    return row(verdict.label, verdict.reason) + row("at", diags_.describe(verdict.location));
+  }
+
+  /// Counts the tokens and bytes on a region's boundary, given the bytes of each edge in turn.
+  Load measurePorts(const Region &region,
+                    llvm::function_ref<double(size_t, EdgeId)> bytesOf) const {
+    Load load;
+    size_t port = 0;
+    for (EdgeId edge : llvm::concat<const EdgeId>(region.inputs, region.outputs)) {
+      const double bytes = bytesOf(port, edge);
+      load.bytes += bytes;
+      (port++ < region.inputs.size() ? load.tokensIn : load.tokensOut) +=
+          bytes / static_cast<double>(graph_.edges[edge].token.size());
+    }
+    return load;
+  }
+
+  std::string describeLooped(int id) const {
+    Load load = measurePorts(program_.partition.regions[id], [&](size_t, EdgeId edge) {
+      return bytesPerIteration(graph_, program_.rates, edge);
+    });
+    load.arithmetic = program_.partition.costs[id];
+    return row("shape", "a work-item for each firing") + describeLoad(load);
+  }
+
+  std::string describeTiled(const Region &region) const {
+    const Tiling &tiling = *region.tiling;
+    Load load = measurePorts(region, [&](size_t port, EdgeId) {
+      return static_cast<double>(tiling.periods * tiling.buffers[port].periodBytes);
+    });
+    std::string phases;
+    for (size_t index = 0; index < tiling.phases.size(); ++index) {
+      const Phase &phase = tiling.phases[index];
+      phases += row(fmt::format("phase {}", index + 1), describePhase(phase));
+      for (const Form &form : phase.forms) {
+        load.arithmetic += form.arithmetic * static_cast<double>(form.items);
+        load.traffic += trafficCost(tiling, phase, form) * static_cast<double>(form.items);
+      }
+    }
+    const std::string tile =
+        fmt::format("{} in, {} out; {} of {} work-items; {} KiB of local memory",
+                    counted(static_cast<int64_t>(load.tokensIn), "token"), load.tokensOut,
+                    counted(tiling.groupsPerTile, "group"), tiling.groupSize,
+                    rounded(static_cast<double>(tiling.localBytes) / 1024));
+    return row("tile", tile) + phases + describeLoad(load);
+  }
+
+  std::string describePhase(const Phase &phase) const {
+    int64_t clusters = 0;
+    int registers = 0;
+    for (const Form &form : phase.forms) {
+      clusters += form.items;
+      registers = std::max(registers, form.registers);
+    }
+    std::vector<std::string_view> names;
+    for (NodeId node : phase.operators)
+      if (const Node &op = graph_.nodes[node]; op.op && !llvm::is_contained(names, op.name))
+        names.push_back(op.name);
+    return fmt::format("{}{}{} of {}, in {}", fmt::join(names, ", "), names.empty() ? "" : ": ",
+                       counted(clusters, "cluster"), counted(std::ssize(phase.forms), "form"),
+                       counted(registers, "register"));
+  }
+
+  std::string listNodes(const std::vector<NodeId> &nodes) const {
+    llvm::MapVector<std::string, int, std::map<std::string, unsigned>> counts;
+    int routers = 0;
+    for (NodeId node : nodes)
+      ++(graph_.nodes[node].op ? counts[titleOf(graph_.nodes[node])] : routers);
+    std::string text;
+    for (const auto &[title, count] : counts)
+      text += row(text.empty() ? "runs" : "",
+                  count == 1 ? title : fmt::format("{} x {}", count, title));
+    if (routers > 0)
+      text += row(text.empty() ? "runs" : "",
+                  routers == 1 ? "a splitter or joiner"
+                               : fmt::format("{} splitters and joiners", routers));
+    return text;
+  }
+
+  std::string print(const Paragraph &paragraph) const {
+    const std::set<int> &kernels = paragraph.kernels;
+    return fmt::format(
+        "{}, {}{}\n{}{}{}", kernels.empty() ? "Host" : "Device " + numbered("kernel", kernels),
+        numbered("stage", paragraph.stages),
+        foldsUnequal_ && kernels.size() > 1 ? " (the figures are the first kernel's)" : "",
+        listNodes(paragraph.nodes), paragraph.why, paragraph.figures);
+  }
+
+  const ScheduledProgram &program_;
+  const StreamGraph &graph_;
+  const Diagnostics &diags_;
+  Verdicts verdicts_;
+  bool foldsUnequal_ = false;
+  llvm::MapVector<std::string, Paragraph, std::map<std::string, unsigned>> paragraphs_;
+};
+
+} // namespace
+
+std::string explain(const ScheduledProgram &program, const Settings &settings,
+                    const Diagnostics &diags) {
+  const std::string text = Explainer(program, settings, diags).run();
+  return text.empty() ? "The program has no operators.\n" : text;
+}
+
+} // namespace costream::driver
