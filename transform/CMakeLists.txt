@@ -13,7 +13,9 @@ add_library(costream_transform STATIC
   Orbit.cpp
   ParallelForm.cpp
   Ranges.cpp
+  Recurrence.cpp
   RemoveState.cpp
+  Rounding.cpp
   ShiftedBits.cpp
   ShortenChains.cpp
   SymbolicMemory.cpp

@@ -82,10 +82,14 @@ std::optional<LinearForm> expandLinear(const Dataflow &flow, Use root,
   }
   if (!fitsType(form, flow[root].type))
     return std::nullopt;
+  sortByTime(form);
+  return form;
+}
+
+void sortByTime(LinearForm &form) {
   llvm::sort(form, [](Weighted a, Weighted b) {
     return std::pair(a.value.shift, a.value.term) < std::pair(b.value.shift, b.value.term);
   });
-  return form;
 }
 
 Use buildSum(DataflowBuilder &builder, Scalar result, const LinearForm &form) {

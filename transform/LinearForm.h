@@ -31,6 +31,9 @@ std::optional<LinearForm> expandLinear(const Dataflow &flow, Use root,
                                        llvm::function_ref<Opening(TermId)> opening,
                                        int64_t maxSteps);
 
+/// Puts `form` in the order of time, then of terms.
+void sortByTime(LinearForm &form);
+
 /// A chain of multiply-adds, converted to `result` at its end if it has a `double` to add.
 Use buildSum(DataflowBuilder &builder, Scalar result, const LinearForm &form);
 

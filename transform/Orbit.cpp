@@ -41,17 +41,22 @@ Orbit::Orbit(const Trace &block, std::span<const StateScalar> state, std::span<c
     }
   }
   llvm::sort(terms_);
+  for (TermId id : terms_) {
+    const Term &term = block.flow.terms[id];
+    computations_.push_back(
+        term.kind == Term::Kind::Apply
+            ? computationOf(term.op, term.type, block.flow[term.operands().back()].type)
+            : nullptr);
+  }
 }
 
 void Orbit::appendRow() {
-  for (TermId id : terms_) {
+  for (auto [id, compute] : llvm::zip(terms_, computations_)) {
     const Term &term = block_.flow.terms[id];
-    std::array<Value, 3> operands;
-    for (size_t index = 0; index < term.arity; ++index)
-      operands[index] = values_[term.uses[index].term];
+    auto operand = [&](int index) { return values_[term.uses[index].term].bits; };
     values_[id] = term.kind == Term::Kind::Lookup
-                      ? Value::load(term.type, &block_.tables[operands[0].bits])
-                      : apply(term.op, term.type, {operands.data(), term.arity}).value_or(Value{});
+                      ? Value::load(term.type, &block_.tables[operand(0)])
+                      : Value{term.type, compute(operand(0), operand(1), operand(2))};
   }
   for (TermId column : columns_)
     rows_.push_back(values_[next_[block_.flow.terms[column].offset()].term]);

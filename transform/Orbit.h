@@ -29,9 +29,10 @@ private:
 
   const Trace &block_;
   std::span<const Use> next_;
-  std::vector<TermId> terms_;   ///< That the next values need, ascending.
-  std::vector<TermId> columns_; ///< The loads of state among them.
-  std::vector<Value> values_;   ///< By `TermId`.
+  std::vector<TermId> terms_;             ///< That the next values need, ascending.
+  std::vector<Computation> computations_; ///< For each of `terms_`.
+  std::vector<TermId> columns_;           ///< The loads of state among them.
+  std::vector<Value> values_;             ///< By `TermId`.
   std::vector<Value> rows_;
   bool dependsOnInput_ = false;
   int64_t transient_ = 0;

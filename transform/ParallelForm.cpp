@@ -6,6 +6,7 @@
 #include "transform/DemandedBits.h"
 #include "transform/Effects.h"
 #include "transform/RemoveState.h"
+#include "transform/Rounding.h"
 
 #include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
@@ -105,28 +106,52 @@ private:
     return true;
   }
 
+  /// A block, and what came of removing its state.
+  struct Attempt {
+    std::optional<Trace> block;
+    StateRemoval removal;
+    Obstacle obstacle; ///< If there is no block.
+  };
+
   StateRemoval attempt() {
-    StateRemoval shortest = attempt(1);
-    if (!shortest.prefersLongBlock)
-      return shortest;
-    StateRemoval longer = attempt(longBlock());
-    return longer.trace ? longer : shortest;
+    Attempt shortest = attempt(1);
+    // A shorter block takes more work, but magnifies the rounding of a recurrence less.
+    for (int64_t firings = longBlock(); shortest.removal.prefersLongBlock && firings > 1;
+         firings /= 2) {
+      Attempt longer = attempt(firings);
+      if (!longer.removal.trace)
+        break;
+      if (isAccurate(longer))
+        return longer.removal;
+    }
+    StateRemoval &removal = shortest.removal;
+    if (removal.trace && !isAccurate(shortest)) {
+      removal.trace.reset();
+      removal.culprits = removal.regrouped;
+      removal.reason = "is a linear recurrence that would lose accuracy if it were regrouped";
+    }
+    if (!removal.trace)
+      obstacle_ = shortest.block ? blame(removal) : shortest.obstacle;
+    return removal;
   }
 
-  StateRemoval attempt(int64_t leastFirings) {
+  Attempt attempt(int64_t leastFirings) {
     request_.leastFirings = leastFirings;
-    Obstacle obstacle;
-    std::optional<Trace> block = traceBlock(op_, request_, obstacle);
-    StateRemoval removal;
-    if (block) {
-      markExactTerms(block->flow);
-      if (mayRegroup(settings_, "contraction"))
-        block->flow = contractMultiplyAdds(block->flow);
-      removal = removeState(*block, request_.state, options_);
-    }
-    if (!removal.trace && leastFirings == 1)
-      obstacle_ = block ? blame(removal) : obstacle;
-    return removal;
+    Attempt result;
+    result.block = traceBlock(op_, request_, result.obstacle);
+    if (!result.block)
+      return result;
+    markExactTerms(result.block->flow);
+    if (mayRegroup(settings_, "contraction"))
+      result.block->flow = contractMultiplyAdds(result.block->flow);
+    result.removal = removeState(*result.block, request_.state, options_);
+    return result;
+  }
+
+  bool isAccurate(const Attempt &attempt) const {
+    return attempt.block && attempt.removal.trace &&
+           (attempt.removal.regrouped.empty() ||
+            roundsAlike(*attempt.block, *attempt.removal.trace, request_));
   }
 
   Obstacle blame(const StateRemoval &removal) const {

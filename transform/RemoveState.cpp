@@ -1,56 +1,24 @@
 #include "transform/RemoveState.h"
 
 #include "transform/Counters.h"
-#include "transform/LinearForm.h"
 #include "transform/Orbit.h"
+#include "transform/Recurrence.h"
 #include "transform/ShiftedBits.h"
 
 #include <llvm/ADT/STLExtras.h>
 
-#include <cmath>
 #include <map>
 
 namespace costream {
 namespace {
 
 constexpr size_t maxRecurrenceOrder = 16;
-/// What a recurrence needs of earlier blocks is a halo, which has to fit in a tile.
-constexpr size_t maxWarmUpValues = 1200;
 constexpr int32_t maxStages = 24;
 constexpr int64_t maxVisits = 20'000'000;
 
 using Group = std::vector<int64_t>; ///< Scalars of the state.
-using Matrix = std::vector<std::vector<double>>;
 
 bool isExactFloat(const Term &term) { return term.isExact && isFloat(term.type); }
-
-Matrix product(const Matrix &a, const Matrix &b) {
-  Matrix result(a.size(), std::vector<double>(a.size()));
-  for (size_t row = 0; row < a.size(); ++row)
-    for (size_t inner = 0; inner < a.size(); ++inner)
-      for (size_t column = 0; column < a.size(); ++column)
-        result[row][column] += a[row][inner] * b[inner][column];
-  return result;
-}
-
-/// The powers of `step`, from the identity, until the rest together fall below `tolerance`.
-std::optional<std::vector<Matrix>> decayingPowers(const Matrix &step, double tolerance) {
-  Matrix power(step.size(), std::vector<double>(step.size()));
-  for (size_t index = 0; index < step.size(); ++index)
-    power[index][index] = 1;
-  auto isNegligible = [&](const std::vector<double> &row) {
-    return llvm::all_of(row, [&](double entry) {
-      return std::abs(entry) * static_cast<double>(row.size()) < tolerance;
-    });
-  };
-  std::vector<Matrix> powers;
-  for (; !llvm::all_of(power, isNegligible); power = product(power, step)) {
-    if (powers.size() * step.size() > maxWarmUpValues)
-      return std::nullopt;
-    powers.push_back(power);
-  }
-  return powers;
-}
 
 /// Copies the terms of a block as their operands become available. Each scalar of the state becomes
 /// available once its next value is, or else with the others of its cycle.
@@ -94,6 +62,7 @@ public:
       finish();
     if (pending.empty() && trace_.stages <= maxStages)
       result.trace = trace_;
+    result.regrouped = regrouped_;
     result.culprits = isStuck ? culprits_ : needed;
     result.reason = isStuck ? reason_ : "passes through too many stages of arithmetic";
     result.prefersLongBlock = prefersLongBlock_ || trace_.stages > 2;
@@ -228,15 +197,15 @@ private:
   }
 
   /// Splits the next value of `scalar` into `row` times the cycle's state, and the rest.
-  std::optional<Use> splitRecurrence(const Group &cycle, int64_t scalar, std::vector<double> &row) {
+  std::optional<LinearForm> splitRecurrence(const Group &cycle, int64_t scalar,
+                                            std::vector<double> &row) {
     // Opening a mere scaling lets the sum share its operand with the block's own code.
     auto opening = [&](TermId id) {
       const Term &term = block_.terms[id];
       bool scales = term.is(Op::Multiply) || term.is(Op::Negate) || term.is(Op::Convert);
       return scales || !isCopied({id}) ? Opening::Open : Opening::Closed;
     };
-    Scalar type = state_[scalar].initial.type;
-    if (!isFloat(type))
+    if (!isFloat(state_[scalar].initial.type))
       return std::nullopt;
     LinearForm rest;
     // Latest first, so that each has its whole weight before it is expanded.
@@ -261,10 +230,9 @@ private:
         }
       }
     }
-    return buildSum(builder_, type, rest);
+    return rest;
   }
 
-  /// If s' = A s + z, then s is the sum over k of A^k times the z of k + 1 blocks ago.
   bool removeRecurrence(const Group &cycle) {
     if (cycle.size() > maxRecurrenceOrder) {
       reason_ = "feeds back through more than 16 values";
@@ -272,16 +240,14 @@ private:
     }
     if (llvm::any_of(cycle, [&](int64_t scalar) { return isExactFloat(block_[next_[scalar]]); }))
       reason_ = "feeds back, and the operator turns it into an integer, so it cannot be regrouped";
-    Matrix step(cycle.size(), std::vector<double>(cycle.size()));
-    std::vector<Use> additions;
-    double tolerance = 0x1p-25;
-    for (auto [scalar, row] : llvm::zip(cycle, step)) {
-      std::optional<Use> addition = splitRecurrence(cycle, scalar, row);
+    Recurrence recurrence;
+    for (int64_t scalar : cycle) {
+      std::optional<LinearForm> addition =
+          splitRecurrence(cycle, scalar, recurrence.step.emplace_back(cycle.size()));
       if (!addition)
         return false;
-      Value initial = state_[scalar].initial;
-      additions.push_back(addHistory(*addition, {initial, Value{initial.type}}));
-      tolerance = initial.type == Scalar::F64 ? 0x1p-54 : tolerance;
+      recurrence.additions.push_back(*addition);
+      recurrence.initial.push_back(state_[scalar].initial);
     }
     reason_ =
         options_.regroups
@@ -290,13 +256,18 @@ private:
     if (!options_.regroups)
       return false;
     prefersLongBlock_ = true;
-    std::optional<std::vector<Matrix>> powers = decayingPowers(step, tolerance);
-    if (!powers)
+    std::optional<WarmUp> warmUp = findWarmUp(recurrence);
+    if (!warmUp)
       return false;
+    llvm::append_range(regrouped_, cycle);
+    std::vector<Use> additions;
+    for (auto [sum, initial] : llvm::zip(warmUp->additions, warmUp->initial))
+      additions.push_back(
+          addHistory(buildSum(builder_, initial.type, sum), {initial, Value{initial.type}}));
     for (size_t row = 0; row < cycle.size(); ++row) {
       LinearForm sum;
-      for (int64_t age = std::ssize(*powers); age > 0; --age)
-        for (auto [addition, weight] : llvm::zip(additions, (*powers)[age - 1][row]))
+      for (int64_t age = std::ssize(warmUp->weights); age > 0; --age)
+        for (auto [addition, weight] : llvm::zip(additions, warmUp->weights[age - 1][row]))
           if (weight != 0)
             sum.push_back({addition.later(-age), weight});
       copies_[loads_[cycle[row]].term] = buildSum(builder_, state_[cycle[row]].initial.type, sum);
@@ -334,6 +305,7 @@ private:
   bool prefersLongBlock_ = false;
   int64_t visits_ = 0;
   Group counters_;
+  Group regrouped_;
   Group culprits_;
   std::string_view reason_;
 };

@@ -9,6 +9,8 @@ struct StateRemoval {
   std::optional<Trace> trace; ///< With no state, if all that the outputs need could go.
   /// Whether the fixed cost of a block is high, so that a longer one would do better.
   bool prefersLongBlock = false;
+  /// The scalars of the recurrences that were regrouped.
+  std::vector<int64_t> regrouped;
   /// For each scalar of the state: not needed, or gone and no counter. Other state may go once a
   /// counter is traced as the number that it is.
   std::vector<bool> removed;

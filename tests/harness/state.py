@@ -46,7 +46,10 @@ class Section:
             branches += f"add pipeline {{ add {name}(); {after} }};\n"
         return f"""{text}
 composite Main(input stream<{self.type} x> In, output stream<{self.type} x> Out) {{
-  Out = pipeline(In) {{ {before} add splitjoin {{ split duplicate(); {branches} join roundrobin(); }}; }};
+  Out = pipeline(In) {{
+    {before}
+    add splitjoin {{ split duplicate(); {branches} join roundrobin(); }};
+  }};
 }}"""
 
 

@@ -1,0 +1,114 @@
+#include "transform/Rounding.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include <cmath>
+#include <map>
+#include <random>
+
+namespace costream {
+namespace {
+
+constexpr int64_t trialFirings = 1024;
+constexpr int64_t leastBlocks = 4;
+constexpr int64_t maxValues = 1 << 20;
+/// A nudge is about three times an operation's own rounding, so this allows about six times that.
+constexpr double allowance = 2;
+
+bool rounds(const Term &term) {
+  return isFloat(term.type) && (term.is(Op::Add) || term.is(Op::Subtract) ||
+                                term.is(Op::Multiply) || term.is(Op::Divide) || term.is(Op::Fma));
+}
+
+/// Runs traces on one seeded input.
+class Trial {
+public:
+  Trial(const BlockRequest &request, int64_t blocks) : request_(request), blocks_(blocks) {}
+
+  /// Gives the outputs that are floats. With `nudges`, results move at random by up to one ulp.
+  std::vector<double> run(const Trace &trace, bool nudges) {
+    std::vector<double> outputs;
+    values_.clear();
+    state_.clear();
+    for (const StateScalar &scalar : request_.state)
+      state_.push_back(scalar.initial);
+    for (int64_t block = 0; block < blocks_; ++block) {
+      for (const Term &term : trace.flow.terms) {
+        Value value = evaluate(trace, term, block);
+        if (nudges && rounds(term) && !value.isZero() && std::isfinite(value.asReal()))
+          value.bits += random_() % 3 - 1;
+        values_.push_back(value);
+      }
+      for (const Store &store : trace.flow.stores)
+        if (Value value = valueOf(trace, store.value, block); store.target == Trace::stateBuffer)
+          state_[store.offset] = value;
+        else if (isFloat(value.type))
+          outputs.push_back(value.asReal());
+    }
+    return outputs;
+  }
+
+private:
+  Value valueOf(const Trace &trace, Use use, int64_t now) const {
+    if (int64_t block = now + use.shift; block >= 0)
+      return values_[block * trace.flow.size() + use.term];
+    const std::vector<Value> &before = trace.histories[trace.flow[use].source];
+    return before[std::min(-(now + use.shift), std::ssize(before)) - 1];
+  }
+
+  /// Positive, so that it has a mean, and suits roots and logarithms.
+  Value input(Scalar type, int32_t port, int64_t offset) {
+    auto [entry, isNew] = inputs_.try_emplace({port, offset});
+    if (isNew)
+      entry->second = isFloat(type)
+                          ? Value::ofReal(type, std::ldexp(static_cast<double>(random_()), -64))
+                          : Value::ofInteger(type, static_cast<int64_t>(random_() % 128));
+    return entry->second;
+  }
+
+  Value evaluate(const Trace &trace, const Term &term, int64_t block) {
+    std::array<Value, 3> operands;
+    for (size_t index = 0; index < term.arity; ++index)
+      operands[index] = valueOf(trace, term.uses[index], block);
+    switch (term.kind) {
+    case Term::Kind::Constant: return term.value();
+    case Term::Kind::Clock: return Value::ofInteger(term.type, block);
+    case Term::Kind::History: return operands[0];
+    case Term::Kind::Lookup: return Value::load(term.type, &trace.tables[operands[0].bits]);
+    case Term::Kind::Load:
+      if (Trace::isState(term))
+        return state_[term.offset()];
+      return input(term.type, term.source,
+                   block * trace.firings * request_.popBytes[term.source] + term.offset());
+    default: return apply(term.op, term.type, {operands.data(), term.arity}).value_or(Value{});
+    }
+  }
+
+  const BlockRequest &request_;
+  int64_t blocks_;
+  std::mt19937_64 random_{1};
+  std::map<std::pair<int32_t, int64_t>, Value> inputs_;
+  std::vector<Value> state_;
+  std::vector<Value> values_; ///< Of each term, in each block so far.
+};
+
+double distance(const std::vector<double> &first, const std::vector<double> &second) {
+  double total = 0;
+  for (auto [a, b] : llvm::zip(first, second))
+    if (std::isfinite(a - b))
+      total = std::hypot(total, a - b);
+  return total;
+}
+
+} // namespace
+
+bool roundsAlike(const Trace &block, const Trace &parallel, const BlockRequest &request) {
+  const int64_t terms = std::max(block.flow.size(), parallel.flow.size());
+  Trial trial(request,
+              std::max(leastBlocks, std::min(trialFirings / block.firings, maxValues / terms)));
+  const std::vector<double> plain = trial.run(block, /*nudges=*/false);
+  const double noise = distance(plain, trial.run(block, /*nudges=*/true));
+  return distance(plain, trial.run(parallel, /*nudges=*/false)) <= allowance * noise;
+}
+
+} // namespace costream

@@ -1,0 +1,13 @@
+// Measures whether regrouping a recurrence has cost accuracy.
+#pragma once
+
+#include "transform/Trace.h"
+
+namespace costream {
+
+/// Whether `parallel`, which `removeState` made of `block`, differs from it on trial input by no
+/// more than a few times the rounding error of `block` itself. A filter of high order in direct
+/// form can fail: the rounding of its sums is magnified twice.
+bool roundsAlike(const Trace &block, const Trace &parallel, const BlockRequest &request);
+
+} // namespace costream
