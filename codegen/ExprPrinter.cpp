@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 namespace costream {
 namespace {
 
@@ -104,8 +106,11 @@ std::string ExprPrinter::qualifiersOf(const Variable *variable) const {
 
 std::string ExprPrinter::printVariable(const Variable &variable) {
   const bool isGlobal = variable.storage >= Storage::Global;
-  if (isGlobal && module_.dialect() == Dialect::Cpp)
-    return module_.nameOf(variable);
+  if (isGlobal && module_.dialect() == Dialect::Cpp) {
+    if (!std::exchange(hasGlobals_, true))
+      constants_ += fmt::format("{0} &globals = *({0} *)context.globals;\n", Module::globalsType);
+    return "globals." + module_.nameOf(variable);
+  }
   if (isGlobal && !names_.contains(&variable))
     constants_ += bindLate(variable, module_.lateTables().add(variable));
   if (variable.storage == Storage::Constant && !names_.contains(&variable)) {

@@ -46,7 +46,7 @@ public:
   /// The lines that load numbers from slots; they come first. They need `context` on the host, and
   /// on the device `numbers_at`, the slots' offset in `tables`.
   const std::string &loads() const { return loads_; }
-  /// The lines that declare the constants which were printed. They need `tables`.
+  /// The lines that declare the constants and globals which were printed. They need `tables`.
   const std::string &constants() const { return constants_; }
   /// The sites of the checks that were printed.
   SiteRange sites() const { return sites_; }
@@ -76,6 +76,7 @@ private:
   std::string constants_;
   SiteRange sites_;
   int checkCount_ = 0;
+  bool hasGlobals_ = false;
 };
 
 } // namespace costream

@@ -6,8 +6,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 namespace costream {
 namespace {
 
@@ -38,17 +36,6 @@ EMBED(tables, "host_tables.bin");
 
 std::string asText(const Bytes &bytes) {
   return {reinterpret_cast<const char *>(bytes.data()), bytes.size()};
-}
-
-std::string printGlobalInitialisers(const StreamGraph &graph, Module &host) {
-  std::string lines;
-  for (const VariableRef &global : graph.globals) {
-    const Bytes &contents = global->contents;
-    if (std::any_of(contents.begin(), contents.end(), [](std::byte b) { return b != std::byte{}; }))
-      lines += fmt::format("__builtin_memcpy(&{}, tables + {}, {});\n", host.nameOf(*global),
-                           host.tables().add(contents), contents.size());
-  }
-  return lines;
 }
 
 std::string printOptions(const DeviceProgram &device, const Settings &settings) {
@@ -84,8 +71,7 @@ std::vector<GeneratedFile> generate(const StreamGraph &graph, const Rates &rates
   const HostOperators operators = printHostOperators(graph, partition, settings, host);
   const PrintedPlan plan =
       printPlan({graph, rates, partition, schedule, operators, device, sites}, host);
-  const std::string main = printGlobalInitialisers(graph, host) + "Plan plan;\n" +
-                           plan.assignments + printOptions(device, settings) +
+  const std::string main = "Plan plan;\n" + plan.assignments + printOptions(device, settings) +
                            "return runProgram(plan, argc, argv);\n";
   const std::string code = host.text() + operators.definitions;
   return {{std::string(hostSourceName),

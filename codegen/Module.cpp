@@ -60,7 +60,7 @@ const std::string &Module::nameOf(const Variable &global) {
   const auto [entry, isNew] = names_.try_emplace(&global);
   if (isNew) {
     entry->second = fmt::format("{}_g{}", identifierFrom(global.name), names_.size());
-    declarations_ += fmt::format("static {};\n", declare(global.type, entry->second));
+    globals_ += declare(global.type, entry->second) + ";\n";
   }
   return entry->second;
 }
@@ -123,7 +123,9 @@ std::string Module::describeLine(Location location) const {
 }
 
 std::string Module::text() const {
-  return types_ + (declarations_.empty() ? "" : "\n") + declarations_ + definitions_;
+  const std::string globals =
+      globals_.empty() ? "" : fmt::format("\nstruct {} {};\n", globalsType, braced(globals_));
+  return types_ + globals + (declarations_.empty() ? "" : "\n") + declarations_ + definitions_;
 }
 
 } // namespace costream

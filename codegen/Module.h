@@ -50,7 +50,9 @@ public:
   std::string declareValue(const Type &type, std::string declarator, bool isEscaped);
   static std::string nameOfField(const Type &type, int field);
 
-  /// Needs a `Global` or an `Extern`.
+  /// The struct that holds the globals of one run.
+  static constexpr std::string_view globalsType = "GlobalVariables";
+  /// Needs a `Global` or an `Extern`, and gives its member of `globalsType`.
   const std::string &nameOf(const Variable &global);
   const std::string &nameOf(const Function &function);
   /// The head of a function's definition. Before `parameters` come `hiddenArguments`.
@@ -81,6 +83,7 @@ private:
   std::unordered_map<const void *, std::string> names_;
   std::unordered_map<const Function *, SiteRange> defined_;
   std::string types_;
+  std::string globals_;
   std::string declarations_;
   std::string definitions_;
 };

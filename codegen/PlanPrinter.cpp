@@ -1,6 +1,7 @@
 #include "codegen/PlanPrinter.h"
 
 #include <fmt/format.h>
+#include <llvm/ADT/STLExtras.h>
 
 namespace costream {
 namespace {
@@ -26,7 +27,7 @@ public:
     addKernels();
     addLateTables();
     addFaultSites();
-    addExterns();
+    addGlobals();
     addTable("int32_t", "indices", indices_);
     return std::move(result_);
   }
@@ -53,21 +54,22 @@ private:
     return fmt::format("{{{}, {}}}", indexCount_ - numbers.size(), numbers.size());
   }
 
-  std::string addLayout(const Type &type) {
+  std::string addFields(const Type &type) {
     Rows rows;
     for (const LeafRun &run : runsOf(type))
       rows.push_back(fmt::format("{{Scalar::{}, {}, {}}}", scalarNames[size_t(run.type)],
                                  run.offset, run.count));
-    const std::string name = fmt::format("fields{}", ++layouts_);
+    std::string name = fmt::format("fields{}", ++layouts_);
     define("Field", name, rows);
-    return fmt::format("{{{}, {}}}", type.size(), name);
+    return name;
   }
 
   std::string printPort(const Node &node) {
     const bool isInput = node.kind == Node::Kind::Input;
     const Edge &edge = graph.edges[isInput ? node.outputs.front() : node.inputs.front()];
-    return fmt::format("{{{}, {}, {}, {}, {}}}", printString(node.name), isInput,
-                       addLayout(edge.token), printString(node.file), printString(node.format));
+    return fmt::format("{{{}, {}, {{{}, {}}}, {}, {}}}", printString(node.name), isInput,
+                       edge.token.size(), addFields(edge.token), printString(node.file),
+                       printString(node.format));
   }
 
   void addNodes() {
@@ -151,9 +153,9 @@ private:
   void addLateTables() {
     Rows rows;
     for (const LateTables::Table &table : device.lateTables)
-      rows.push_back(fmt::format("{{{}, {}, {}, 0, {}}}", std::ssize(device.tables) + table.offset,
+      rows.push_back(fmt::format("{{{}, {}, {}, {}}}", std::ssize(device.tables) + table.offset,
                                  table.size, table.node,
-                                 table.global ? "&" + host_.nameOf(*table.global) : "nullptr"));
+                                 table.global ? offsetOf(*table.global) : "0"));
     addTable("LateTable", "lateTables", rows);
   }
 
@@ -165,13 +167,28 @@ private:
     addTable("FaultSite", "faultSites", rows);
   }
 
-  void addExterns() {
+  std::string offsetOf(const Variable &global) {
+    return fmt::format("offsetof({}, {})", Module::globalsType, host_.nameOf(global));
+  }
+
+  std::string printGlobal(const Variable &global) {
+    const Bytes &contents = global.contents;
+    const bool isZero = llvm::all_of(contents, [](std::byte b) { return b == std::byte{}; });
+    std::string row =
+        fmt::format("{}, {}, {}", offsetOf(global), global.type.size(),
+                    isZero ? "nullptr" : fmt::format("tables + {}", host_.tables().add(contents)));
+    if (isSettable(global))
+      row += fmt::format(", {}, {}", printString(global.name), addFields(global.type));
+    return "{" + row + "}";
+  }
+
+  void addGlobals() {
     Rows rows;
     for (const VariableRef &global : graph.globals)
-      if (global->storage == Variable::Storage::Extern && !global->type.containsPointer())
-        rows.push_back(fmt::format("{{{}, &{}, {}}}", printString(global->name),
-                                   host_.nameOf(*global), addLayout(global->type)));
-    addTable("Extern", "externs", rows);
+      rows.push_back(printGlobal(*global));
+    addTable("Global", "globals", rows);
+    if (!rows.empty())
+      result_.assignments += fmt::format("plan.globalBytes = sizeof({});\n", Module::globalsType);
   }
 
   Module &host_;
@@ -182,6 +199,10 @@ private:
 };
 
 } // namespace
+
+bool isSettable(const Variable &global) {
+  return global.storage == Variable::Storage::Extern && !global.type.containsPointer();
+}
 
 PrintedPlan printPlan(const PlanInputs &inputs, Module &host) {
   return PlanPrinter(inputs, host).print();

@@ -22,6 +22,9 @@ struct PrintedPlan {
   std::string assignments; ///< Statements that put them in a `runtime::Plan` named `plan`.
 };
 
+/// Whether whoever runs the program may give the variable a value.
+bool isSettable(const Variable &global);
+
 /// `host` names the globals.
 PrintedPlan printPlan(const PlanInputs &inputs, Module &host);
 

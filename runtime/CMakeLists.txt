@@ -1,5 +1,9 @@
 find_package(CLI11 REQUIRED)
 
+# A program may be a shared library, which exports nothing of the runtime.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
 # Flags and port files, which the interpreter uses too.
 add_library(costream_runtime_io STATIC
   Files.cpp
@@ -25,6 +29,7 @@ add_library(costream_runtime STATIC
   Executor.cpp
   Faults.cpp
   Firings.cpp
+  Globals.cpp
   HostBuffer.cpp
   HostNodes.cpp
   Pipeline.cpp

@@ -46,9 +46,11 @@ void Queue::finish() {
 }
 
 Device::Device(const FoundDevice &found, const Plan &plan, Trace *trace)
-    : found_(found), context_(found.handle), setUp_(context_, found.handle),
-      uploads_(context_, found.handle, "device: uploads", trace),
-      kernels_(context_, found.handle, "device: kernels", trace),
+    : found_(found), context_(found.callersQueue() ? found.callersQueue.getInfo<CL_QUEUE_CONTEXT>()
+                                                   : cl::Context(found.handle)),
+      setUp_(context_, found.handle), uploads_(context_, found.handle, "device: uploads", trace),
+      kernels_(found.callersQueue() ? Queue(found.callersQueue)
+                                    : Queue(context_, found.handle, "device: kernels", trace)),
       downloads_(context_, found.handle, "device: downloads", trace) {
   build(plan);
 }
@@ -85,10 +87,16 @@ cl::Buffer Device::allocate(int64_t size) const {
 
 cl::Buffer Device::allocateWith(const void *contents, int64_t size) const {
   cl::Buffer buffer = allocate(size);
-  if (size > 0)
-    setUp_.enqueueWriteBuffer(buffer, CL_TRUE, 0, size, contents);
-  setUp_.finish(); // A blocking write promises only that `contents` has been read.
+  write(buffer, 0, contents, size);
   return buffer;
+}
+
+void Device::write(const cl::Buffer &buffer, int64_t offset, const void *contents,
+                   int64_t size) const {
+  if (size == 0)
+    return;
+  setUp_.enqueueWriteBuffer(buffer, CL_TRUE, offset, size, contents);
+  setUp_.finish(); // A blocking write promises only that `contents` has been read.
 }
 
 HostMemory Device::allocatePinned(int64_t size) const {

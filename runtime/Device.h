@@ -14,6 +14,7 @@ class Trace;
 class Queue {
 public:
   Queue(const cl::Context &context, const cl::Device &device, const char *name, Trace *trace);
+  explicit Queue(cl::CommandQueue queue) : queue_(std::move(queue)), trace_(nullptr) {}
 
   /// `enqueue(queue, event)` adds one command. If `awaited`, the command is sent on its way and
   /// its event is returned; other queues and the host may then wait for that.
@@ -57,10 +58,13 @@ public:
   /// Builds the plan's kernels.
   Device(const FoundDevice &found, const Plan &plan, Trace *trace);
 
+  const FoundDevice &found() const { return found_; }
   cl::Kernel makeKernel(const char *name) const { return {program_, name}; }
   /// Throws `Error` if the device cannot hold it.
   cl::Buffer allocate(int64_t size) const;
   cl::Buffer allocateWith(const void *contents, int64_t size) const;
+  /// Returns once every queue can see the bytes.
+  void write(const cl::Buffer &buffer, int64_t offset, const void *contents, int64_t size) const;
   /// Host memory that transfers reach without a copy. Any thread may ask for it.
   HostMemory allocatePinned(int64_t size) const;
   /// The most bytes that `allocate` gives.

@@ -13,8 +13,9 @@ struct FoundDevice {
   DeviceLimits limits;
   bool isCpu = false;
   bool hasDoubles = false;
-  bool dividesExactly = false; ///< `float` division and square root can be correctly rounded.
-  int64_t speed = 0;           ///< Only for ranking devices of one kind.
+  bool dividesExactly = false;   ///< `float` division and square root can be correctly rounded.
+  int64_t speed = 0;             ///< Only for ranking devices of one kind.
+  cl::CommandQueue callersQueue; ///< Null unless the caller of a library gave one.
 };
 
 struct DeviceChoice {
@@ -24,5 +25,7 @@ struct DeviceChoice {
 
 /// `request` is the value of `--device`. Throws `Error` if no such device can run the plan.
 DeviceChoice chooseDevice(const Plan &plan, const std::string &request);
+/// The device of a caller's queue. Throws `Error` if it cannot run the plan.
+FoundDevice deviceOfQueue(const Plan &plan, const cl::CommandQueue &queue);
 
 } // namespace costream::runtime

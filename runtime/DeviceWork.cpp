@@ -13,9 +13,11 @@ void addEvent(std::vector<cl::Event> &events, const cl::Event &event) {
     events.push_back(event);
 }
 
-void await(cl::Event &event) {
-  if (event())
-    std::exchange(event, {}).wait();
+int64_t tableBytes(const Plan &plan) {
+  int64_t bytes = std::ssize(plan.tables);
+  for (const LateTable &table : plan.lateTables)
+    bytes = std::max(bytes, table.tableOffset + table.size);
+  return bytes;
 }
 
 } // namespace
@@ -25,7 +27,9 @@ DeviceWork::DeviceWork(const Plan &plan, const Topology &topology, Device &devic
                        Faults &faults, InputFiller fillResidentInput)
     : plan_(plan), topology_(topology), device_(device), hostBuffers_(hostBuffers), sizing_(sizing),
       faults_(faults), fillResidentInput_(std::move(fillResidentInput)),
-      streams_(plan.edges.size()), launchers_(plan.tasks.size()) {
+      tables_(device.allocate(tableBytes(plan))), streams_(plan.edges.size()),
+      launchers_(plan.tasks.size()) {
+  device.write(tables_, 0, plan.tables.begin(), std::ssize(plan.tables));
   auto taskName = [&](int32_t node) { return plan.tasks[topology.taskOf[node]].name; };
   for (size_t edge = 0; edge < plan.edges.size(); ++edge) {
     Stream &stream = streams_[edge];
@@ -60,16 +64,29 @@ void DeviceWork::prepareLauncher(int32_t task) {
   launcher.faultCopies.assign(std::max(kernel.faults.count, 1) * topology_.depth, NoFault);
   launcher.faultWords = device_.allocateWith(launcher.faultCopies.data(),
                                              int64_t{sizeof(cl_uint)} * kernel.faults.count);
+  launcher.kernel.setArg(0, tables_);
   launcher.kernel.setArg(1, launcher.faultWords);
   if (kernel.numbers >= 0)
     launcher.kernel.setArg(FirstPortArgument + 2 * kernel.ports.count, cl_long{kernel.numbers});
 }
 
-void DeviceWork::setTables(const std::vector<std::byte> &tables) {
-  tables_ = device_.allocateWith(tables.data(), std::ssize(tables));
-  for (Launcher &launcher : launchers_)
-    if (launcher.kernel())
-      launcher.kernel.setArg(0, tables_);
+void DeviceWork::setLateTables(const std::vector<std::byte> &tables) {
+  device_.write(tables_, std::ssize(plan_.tables), tables.data(), std::ssize(tables));
+}
+
+void DeviceWork::finish() {
+  if (!oneQueue_)
+    device_.finish();
+  else if (std::exchange(mayBeBusy_, false))
+    device_.kernels().finish();
+}
+
+void DeviceWork::await(cl::Event &event) {
+  if (oneQueue_)
+    finish();
+  else if (event())
+    event.wait();
+  event = {};
 }
 
 Interval DeviceWork::tilesOf(int32_t task, const Batch &batch) const {
@@ -92,7 +109,7 @@ DeviceWork::Slot &DeviceWork::reserve(int32_t edge, const Batch &batch, Interval
     return slot;
   slot.capacity = std::max(needed, std::min(sizing_[edge].capacityFor(needed, slot.capacity > 0),
                                             device_.largestBuffer()));
-  if (topology_.edges[edge].route == Route::ResidentInput) {
+  if (topology_.edges[edge].route == Route::ResidentInput && fillResidentInput_) {
     const HostMemory contents = allocateZeroed(slot.capacity);
     fillResidentInput_(edge, contents.get(), slot.capacity);
     slot.buffer = device_.allocateWith(contents.get(), slot.capacity);
@@ -105,8 +122,9 @@ DeviceWork::Slot &DeviceWork::reserve(int32_t edge, const Batch &batch, Interval
 
 /// The host carries a window's overlap, so the device gets all that the launch reads.
 void DeviceWork::upload(int32_t edge, const Batch &batch) {
+  mayBeBusy_ = true;
   const Interval read = bytesRead(edge, batch);
-  Slot &slot = reserve(edge, batch, read, device_.uploads());
+  Slot &slot = reserve(edge, batch, read, uploads());
   if (read.empty())
     return;
   const Interval sent{std::max<int64_t>(read.begin, 0),
@@ -114,8 +132,8 @@ void DeviceWork::upload(int32_t edge, const Batch &batch) {
   std::vector<cl::Event> after;
   addEvent(after, slot.read);
   Stream &stream = streams_[edge];
-  slot.written = stream.transfers[ringIndex(batch)] = device_.uploads().submit(
-      stream.label.c_str(), batch.number, /*awaited=*/true,
+  slot.written = stream.transfers[ringIndex(batch)] = uploads().submit(
+      stream.label.c_str(), batch.number, /*awaited=*/!oneQueue_,
       [&](const cl::CommandQueue &queue, cl::Event *event) {
         if (sent.empty()) // This input has ended, but the kernel has others.
           queue.enqueueMarkerWithWaitList(&after, event);
@@ -125,20 +143,27 @@ void DeviceWork::upload(int32_t edge, const Batch &batch) {
       });
 }
 
-void DeviceWork::openOutput(const KernelPort &port, Interval tiles, const Batch &batch) {
-  const Interval written = bytesTouched(port, tiles);
-  if (topology_.edges[port.edge].route != Route::Device) {
-    reserve(port.edge, batch, written, device_.kernels());
-    return;
-  }
-  Interval kept{batch.keep[port.edge], bytesPushed(plan_.edges[port.edge], batch.before)};
-  const Slot &slot = reserve(
-      port.edge, batch, hull(hull(kept, written), bytesRead(port.edge, batch)), device_.kernels());
+Place DeviceWork::placeOf(int32_t edge, const Batch &batch, int64_t position) {
+  const Slot &slot = slotOf(edge, batch.number);
+  return {.buffer = slot.buffer(), .offset = position - slot.base};
+}
+
+Place DeviceWork::openInput(int32_t edge, const Batch &batch) {
+  const Interval fresh = batch.newBytes(plan_.edges[edge]);
+  openOnDevice(edge, batch, fresh);
+  return placeOf(edge, batch, fresh.begin);
+}
+
+/// Readies the slot of an edge that a kernel reads and the host never holds.
+void DeviceWork::openOnDevice(int32_t edge, const Batch &batch, Interval written) {
+  Interval kept{batch.keep[edge], bytesPushed(plan_.edges[edge], batch.before)};
+  const Slot &slot =
+      reserve(edge, batch, hull(hull(kept, written), bytesRead(edge, batch)), device_.kernels());
   if (!written.empty())
     kept.end = std::min(kept.end, written.begin);
   if (kept.empty())
     return;
-  const Slot &previous = slotOf(port.edge, batch.number - 1);
+  const Slot &previous = slotOf(edge, batch.number - 1);
   device_.kernels().submit("carry over", batch.number, /*awaited=*/false,
                            [&](const cl::CommandQueue &queue, cl::Event *event) {
                              queue.enqueueCopyBuffer(
@@ -148,12 +173,15 @@ void DeviceWork::openOutput(const KernelPort &port, Interval tiles, const Batch 
 }
 
 void DeviceWork::launch(int32_t task, const Batch &batch) {
+  mayBeBusy_ = true;
   const Task &region = plan_.tasks[task];
   Interval tiles = tilesOf(task, batch);
   for (const KernelPort &port : portsOf(plan_, region)) {
-    if (isOutputOf(plan_, region, port))
-      openOutput(port, tiles, batch);
-    else if (topology_.edges[port.edge].route == Route::ResidentInput)
+    const Route route = topology_.edges[port.edge].route;
+    const bool isOutput = isOutputOf(plan_, region, port);
+    if (isOutput && route == Route::Device)
+      openOnDevice(port.edge, batch, bytesTouched(port, tiles));
+    else if (isOutput || (route == Route::ResidentInput && fillResidentInput_))
       reserve(port.edge, batch, bytesTouched(port, tiles), device_.kernels());
   }
   if (faults_.any()) {
@@ -192,7 +220,8 @@ void DeviceWork::enqueueKernel(int32_t task, Interval tiles, const Batch &batch)
   const int64_t groups =
       (tiles.size() * kernel.itemsPerTile + kernel.groupSize - 1) / kernel.groupSize;
   cl::Event end = device_.kernels().submit(
-      plan_.tasks[task].name, batch.number, launcher.awaited || launcher.meetsTransfer,
+      plan_.tasks[task].name, batch.number,
+      !oneQueue_ && (launcher.awaited || launcher.meetsTransfer),
       [&](const cl::CommandQueue &queue, cl::Event *event) {
         queue.enqueueNDRangeKernel(launcher.kernel, cl::NullRange, groups * kernel.groupSize,
                                    kernel.groupSize, &after, event);
@@ -217,6 +246,7 @@ void DeviceWork::enqueueKernel(int32_t task, Interval tiles, const Batch &batch)
 }
 
 void DeviceWork::download(int32_t edge, const Batch &batch) {
+  mayBeBusy_ = true;
   const Interval fresh = batch.newBytes(plan_.edges[edge]);
   HostBuffer &host = *hostBuffers_[edge];
   host.reserve(batch.number, batch.keep[edge], fresh);
@@ -227,8 +257,8 @@ void DeviceWork::download(int32_t edge, const Batch &batch) {
   std::vector<cl::Event> after;
   addEvent(after, slot.written);
   Stream &stream = streams_[edge];
-  slot.read = stream.transfers[ringIndex(batch)] = device_.downloads().submit(
-      stream.label.c_str(), batch.number, /*awaited=*/true,
+  slot.read = stream.transfers[ringIndex(batch)] = downloads().submit(
+      stream.label.c_str(), batch.number, /*awaited=*/!oneQueue_,
       [&](const cl::CommandQueue &queue, cl::Event *event) {
         queue.enqueueReadBuffer(slot.buffer, CL_FALSE, fresh.begin - slot.base, fresh.size(),
                                 host.at(batch.number, fresh.begin), &after, event);

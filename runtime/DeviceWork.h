@@ -1,12 +1,14 @@
 // Queues a batch's uploads, kernels and downloads, ordered by events, and awaits their ends.
 #pragma once
 
+#include "runtime/Caller.h"
 #include "runtime/Device.h"
 #include "runtime/HostNodes.h"
 
 namespace costream::runtime {
 
 /// Writes a benchmark's input for an edge: as many whole tokens as `size` bytes hold.
+/// Without one, resident inputs come through `openInput`.
 using InputFiller = std::function<void(int32_t edge, std::byte *to, int64_t size)>;
 
 /// One thread calls `upload`, `launch` and `download`, each after what it reads has been queued
@@ -17,7 +19,19 @@ public:
              const HostBuffers &hostBuffers, const std::vector<SlotSizing> &sizing, Faults &faults,
              InputFiller fillResidentInput);
 
-  void setTables(const std::vector<std::byte> &tables);
+  /// Sends what follows `Plan::tables`. No batch may be under way.
+  void setLateTables(const std::vector<std::byte> &tables);
+  /// With one queue and no events nothing overlaps, but a single batch is done soonest. One thread
+  /// must then make every call. No batch may be under way.
+  void useOneQueue(bool oneQueue) { oneQueue_ = oneQueue; }
+  /// Waits for every command.
+  void finish();
+
+  /// For an edge of a resident port: where the batch's new tokens go, and where they come out.
+  Place openInput(int32_t edge, const Batch &batch);
+  Place outputOf(int32_t edge, const Batch &batch) {
+    return placeOf(edge, batch, batch.newBytes(plan_.edges[edge]).begin);
+  }
 
   void upload(int32_t edge, const Batch &batch);
   void launch(int32_t task, const Batch &batch);
@@ -69,11 +83,16 @@ private:
   }
   size_t ringIndex(const Batch &batch) const { return batch.number % topology_.depth; }
 
+  Place placeOf(int32_t edge, const Batch &batch, int64_t position);
+  Queue &uploads() { return oneQueue_ ? device_.kernels() : device_.uploads(); }
+  Queue &downloads() { return oneQueue_ ? device_.kernels() : device_.downloads(); }
+
+  void await(cl::Event &event);
   void prepareLauncher(int32_t task);
   Interval tilesOf(int32_t task, const Batch &batch) const;
   Interval bytesRead(int32_t edge, const Batch &batch) const;
   Slot &reserve(int32_t edge, const Batch &batch, Interval bytes, Queue &writer);
-  void openOutput(const KernelPort &port, Interval tiles, const Batch &batch);
+  void openOnDevice(int32_t edge, const Batch &batch, Interval written);
   void enqueueKernel(int32_t task, Interval tiles, const Batch &batch);
 
   const Plan &plan_;
@@ -83,6 +102,8 @@ private:
   const std::vector<SlotSizing> &sizing_;
   Faults &faults_;
   InputFiller fillResidentInput_;
+  bool oneQueue_ = false;
+  bool mayBeBusy_ = false; ///< Spares the one queue a second wait.
   cl::Buffer tables_;
   std::vector<Stream> streams_;     ///< For each edge.
   std::vector<Launcher> launchers_; ///< For each task.

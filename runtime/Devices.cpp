@@ -199,6 +199,15 @@ DeviceChoice chooseDevice(const Plan &plan, const std::string &request) {
                      "; choose another device with --device (`costreamc devices` lists them)"));
 }
 
+FoundDevice deviceOfQueue(const Plan &plan, const cl::CommandQueue &queue) {
+  const auto handle = queue.getInfo<CL_QUEUE_DEVICE>();
+  FoundDevice device = describe(handle, cl::Platform(handle.getInfo<CL_DEVICE_PLATFORM>()));
+  if (const char *shortcoming = shortcomingOf(device, plan))
+    throw Error(concat(device.name, " ", shortcoming));
+  device.callersQueue = queue;
+  return device;
+}
+
 bool listDevices(std::FILE *stream) {
   const Survey found = survey();
   for (size_t index = 0; index < found.devices.size(); ++index) {

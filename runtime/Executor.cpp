@@ -3,8 +3,6 @@
 #include "runtime/Bench.h"
 #include "runtime/DeviceWork.h"
 #include "runtime/Pipeline.h"
-#include "runtime/Planner.h"
-#include "runtime/Threads.h"
 
 #include <map>
 #include <numeric>
@@ -18,6 +16,8 @@ using StepId = Pipeline::StepId;
 constexpr int64_t KernelAlignment = 128;
 /// Pinning a slot costs about as much as this many transfers from pageable memory lose.
 constexpr double BatchesWorthPinning = 12;
+/// A caller's chunks may all be small, so its slots start at no more than this, and grow.
+constexpr int64_t FirstSlotForCaller = 64 << 10;
 
 const Placement *choosePlacement(const Plan &plan, int threads) {
   const Placement *best = nullptr;
@@ -27,72 +27,121 @@ const Placement *choosePlacement(const Plan &plan, int threads) {
   return best;
 }
 
-class Executor {
+/// What lies beyond the ports: one of the two.
+struct Outside {
+  const PortFiles *files = nullptr;
+  Caller *caller = nullptr;
+};
+
+class Executor final : public Execution {
 public:
-  Executor(const Plan &plan, const Options &options, const PortFiles &files,
-           const FoundDevice *found, Trace *trace)
-      : plan_(plan), options_(options), files_(files), found_(found),
+  Executor(const Plan &plan, const Globals &globals, const Options &options, Outside outside,
+           Device *device, Trace *trace)
+      : plan_(plan), options_(options), files_(outside.files), caller_(outside.caller),
+        device_(device),
         placement_(choosePlacement(plan, options.threads.value_or(availableCores()))),
-        topology_(plan, options.bench == Options::Bench::Resident),
+        topology_(plan, options.bench == Options::Bench::Resident || sharesQueue()),
         batchSize_(chooseBatchSize(plan, topology_,
-                                   {found ? std::optional(found->limits) : std::nullopt, threads(),
-                                    options.expansion, runLength()})),
+                                   {device ? std::optional(device->found().limits) : std::nullopt,
+                                    threads(), options.expansion, runLength()})),
         batches_(topology_.depth), faults_(plan),
-        printer_(plan, benchmarks() ? nullptr : files.printStream(), topology_.depth,
-                 batchSize_ < 1),
-        planner_(plan, hostBuffers_, benchmarks() ? nullptr : &files, faults_, iterations(),
+        printer_(plan, printSink(), topology_.depth, batchSize_ < 1),
+        planner_(plan, hostBuffers_, usesFiles() ? files_ : nullptr, faults_, iterations(),
                  batchSize_),
-        hostNodes_(plan, hostBuffers_, printer_, faults_), pipeline_(trace) {
-    if (benchmarks())
+        hostNodes_(plan, globals, hostBuffers_, printer_, faults_), pipeline_(trace) {
+    InputFiller fillInput;
+    if (benchmarks()) {
       prepareBench();
-    if (found)
-      device_ = std::make_unique<Device>(*found, plan, trace);
+      fillInput = [this](int32_t edge, std::byte *to, int64_t size) {
+        benchInputs_.at(edge).fill(to, size);
+      };
+    }
+    if (sharesQueue())
+      topology_.widenPorts(plan, 2); // A window's overlap is carried from one slot to the next.
     makeBuffers();
     if (device_)
-      deviceWork_ =
-          std::make_unique<DeviceWork>(plan, topology_, *device_, hostBuffers_, sizing_, faults_,
-                                       [this](int32_t edge, std::byte *to, int64_t size) {
-                                         benchInputs_.at(edge).fill(to, size);
-                                       });
+      deviceWork_ = std::make_unique<DeviceWork>(plan, topology_, *device_, hostBuffers_, sizing_,
+                                                 faults_, fillInput);
     addSteps();
   }
 
-  ~Executor() {
+  ~Executor() override {
     if (device_)
       device_->drain();
   }
 
-  void run() {
-    CrashGuard::installHandlers();
-    hostNodes_.initialise(options_.seed);
-    if (deviceWork_)
-      deviceWork_->setTables(hostNodes_.tables());
+  void runToEnd() {
+    hostNodes_.guardAgainstCrashes();
+    initialise();
     pipeline_.run();
-    if (device_)
-      device_->finish();
-    printer_.release(faults_.turn());
-    faults_.throwIfAny();
+    settle(/*hasEnded=*/true);
     if (bench_)
-      std::fputs(bench_->report(found_ ? found_->name : "host", options_.bench, threads()).c_str(),
+      std::fputs(bench_->report(device_ ? device_->found().name : "host", options_.bench, threads())
+                     .c_str(),
                  stdout);
   }
 
+  void rewind() override {
+    planner_.restart();
+    printer_.clear();
+  }
+
+  void initialise() override {
+    hostNodes_.initialise(options_.seed);
+    updateTables();
+  }
+
+  void updateTables() override {
+    if (deviceWork_)
+      deviceWork_->setLateTables(hostNodes_.lateTables());
+  }
+
+  void feed(const Offer &offer) override {
+    // A single batch has nothing to overlap with, and a hand-over costs more than a launch.
+    const bool staysHere = planner_.accept(offer) || sharesQueue();
+    if (deviceWork_)
+      deviceWork_->useOneQueue(staysHere);
+    if (staysHere)
+      pipeline_.runHere();
+    else
+      pipeline_.run();
+    settle(offer.isLast);
+  }
+
+  Counts predict(const Offer &offer) const override { return planner_.predict(offer); }
+
 private:
+  void settle(bool hasEnded) {
+    if (deviceWork_)
+      deviceWork_->finish();
+    if (hasEnded || faults_.any())
+      printer_.release(faults_.turn());
+    faults_.throwIfAny();
+  }
+
   bool benchmarks() const { return options_.bench != Options::Bench::Off; }
+  bool usesFiles() const { return files_ && !benchmarks(); }
+  bool sharesQueue() const { return device_ && device_->found().callersQueue(); }
   int threads() const { return placement_ ? placement_->threads : 1; }
-  bool onGpu() const { return found_ && found_->limits.isGpu; }
+  bool onGpu() const { return device_ && device_->found().limits.isGpu; }
   Batch &batch(int64_t number) { return batches_[number % topology_.depth]; }
 
+  Printer::Sink printSink() const {
+    if (caller_)
+      return [this](std::string_view text) { caller_->print(text); };
+    return usesFiles() ? sinkFor(files_->printStream()) : nullptr;
+  }
+
   int64_t iterations() const {
-    return options_.iterations.value_or(benchmarks() || hasInput(plan_) ? Forever : 1);
+    return options_.iterations.value_or(!usesFiles() || hasInput(plan_) ? Forever : 1);
   }
 
   /// No fewer than the run's iterations, if `-i` or the sizes of the inputs tell.
   std::optional<double> runLength() const {
-    double length = hasInput(plan_) && !benchmarks() ? 0 : double(Forever);
+    double length = hasInput(plan_) && usesFiles() ? 0 : double(Forever);
     for (const Node &node : plan_.nodes)
-      if (node.kind == Node::Kind::Input && !benchmarks()) {
-        const std::optional<int64_t> tokens = files_.reader(node.index)->remaining();
+      if (node.kind == Node::Kind::Input && usesFiles()) {
+        const std::optional<int64_t> tokens = files_->reader(node.index)->remaining();
         length = std::max(length, tokens ? double(*tokens + 1) / double(node.repetitions)
                                          : double(Forever));
       }
@@ -106,7 +155,7 @@ private:
     for (const Node &node : plan_.nodes)
       if (node.kind == Node::Kind::Input)
         benchInputs_.try_emplace(plan_.indices[node.outputs][0], plan_.ports[node.index],
-                                 files_.reader(node.index),
+                                 files_->reader(node.index),
                                  RandomStream(options_.seed, node.index));
   }
 
@@ -117,6 +166,8 @@ private:
       SlotSizing sizing{.expected = int64_t(bytesPerIteration(plan_, edge) * batchSize_),
                         .margin = (edge.push + edge.peek) * edge.tokenSize,
                         .alignment = onDevice ? KernelAlignment : 1};
+      if (caller_)
+        sizing.expected = std::min(sizing.expected, FirstSlotForCaller);
       if (benchInputs_.contains(id)) // Its slots are filled once, so tokens must stay in place.
         sizing.alignment = std::lcm(sizing.alignment, edge.tokenSize);
       sizing_.push_back(sizing);
@@ -184,6 +235,20 @@ private:
         batch(number), [this] { return pipeline_.aborted() || (bench_ && bench_->hasEnough()); });
     if (!continues)
       pipeline_.endAfter(number);
+    if (caller_)
+      takeInputs(batch(number));
+  }
+
+  void takeInputs(const Batch &batch) {
+    for (const int32_t id : inputNodes_) {
+      const Node &node = plan_.nodes[id];
+      const int32_t edge = plan_.indices[node.outputs][0];
+      const int64_t position = bytesPushed(plan_.edges[edge], batch.before);
+      caller_->take(node.index,
+                    hostBuffers_[edge] ? Place{hostBuffers_[edge]->at(batch.number, position)}
+                                       : deviceWork_->openInput(edge, batch),
+                    batch.firings(id).size());
+    }
   }
 
   void addTask(int32_t id) {
@@ -204,21 +269,30 @@ private:
   StepId addPort(const Task &task) {
     const int32_t id = plan_.indices[task.nodes][0];
     const Node &node = plan_.nodes[id];
-    if (node.kind == Node::Kind::Input)
+    if (node.kind == Node::Kind::Input) {
+      inputNodes_.push_back(id);
       return planStep_;
+    }
     if (benchmarks())
       return addStep(resultLane_, "", [](const Batch &) {});
-    const int32_t edge = plan_.indices[node.inputs][0];
-    PortWriter *writer = files_.writer(node.index);
     return addStep(pipeline_.addLane(concat("host: output ", task.name)), "write",
-                   [this, id, edge, writer](const Batch &batch) {
-                     const Interval tokens{batch.before[id], faults_.allowed(id, batch.after[id])};
-                     if (tokens.empty())
-                       return;
-                     const int64_t position = bytesPopped(plan_.edges[edge], batch.before);
-                     writer->write(hostBuffers_[edge]->at(batch.number, position), tokens.size());
-                     writer->flush();
-                   });
+                   [this, id](const Batch &batch) { writeOutput(id, batch); });
+  }
+
+  void writeOutput(int32_t id, const Batch &batch) {
+    const Interval tokens{batch.before[id], faults_.allowed(id, batch.after[id])};
+    if (tokens.empty())
+      return;
+    const Node &node = plan_.nodes[id];
+    const int32_t edge = plan_.indices[node.inputs][0];
+    const int64_t position = bytesPopped(plan_.edges[edge], batch.before);
+    const Place place = hostBuffers_[edge] ? Place{hostBuffers_[edge]->at(batch.number, position)}
+                                           : deviceWork_->outputOf(edge, batch);
+    if (caller_)
+      return caller_->give(node.index, place, tokens.size());
+    PortWriter &writer = *files_->writer(node.index);
+    writer.write(place.host, tokens.size());
+    writer.flush();
   }
 
   void addKernel(int32_t id) {
@@ -269,13 +343,18 @@ private:
       pipeline_.require(fetch, reader, home.hostSlots);
       // The host must not see tokens that follow from a kernel's fault.
       pipeline_.require(fetched, faultChecks_[writingTask]);
+    } else if (home.route != Route::Fused && caller_) { // It is resident.
+      link(writer, reader, home.deviceSlots);
+      if (home.route == Route::ResidentOutput)
+        pipeline_.require(reader, faultChecks_[writingTask]);
     }
   }
 
   const Plan &plan_;
   const Options &options_;
-  const PortFiles &files_;
-  const FoundDevice *found_;
+  const PortFiles *files_;
+  Caller *caller_;
+  Device *device_;
   const Placement *placement_;
   Topology topology_;
   double batchSize_;
@@ -284,7 +363,6 @@ private:
   Printer printer_;
   std::unique_ptr<Bench> bench_;
   std::map<int32_t, BenchInput> benchInputs_; ///< By edge.
-  std::unique_ptr<Device> device_;
   std::vector<SlotSizing> sizing_;
   HostBuffers hostBuffers_;
   Planner planner_;
@@ -297,6 +375,7 @@ private:
   Pipeline::LaneId uploadLane_ = 0;
   Pipeline::LaneId resultLane_ = 0;
   StepId planStep_ = 0;
+  std::vector<int32_t> inputNodes_;
   std::vector<StepId> taskSteps_;
   /// For each task, the step after which the faults of all kernels up to it are known.
   std::vector<StepId> faultChecks_;
@@ -305,10 +384,18 @@ private:
 
 } // namespace
 
-void execute(const Plan &plan, const Options &options, const PortFiles &files,
-             const FoundDevice *device, Trace *trace) {
+std::unique_ptr<Execution> Execution::prepare(const Plan &plan, const Globals &globals,
+                                              const Options &options, Caller &caller,
+                                              Device *device) {
+  return std::make_unique<Executor>(plan, globals, options, Outside{.caller = &caller}, device,
+                                    nullptr);
+}
+
+void execute(const Plan &plan, const Globals &globals, const Options &options,
+             const PortFiles &files, const FoundDevice *found, Trace *trace) {
   try {
-    Executor(plan, options, files, device, trace).run();
+    const auto device = found ? std::make_unique<Device>(*found, plan, trace) : nullptr;
+    Executor(plan, globals, options, {.files = &files}, device.get(), trace).runToEnd();
   } catch (const cl::Error &error) {
     throw Error(explain(error));
   }

@@ -1,16 +1,41 @@
 // Runs a plan: sizes its batches and buffers, and wires its tasks into a pipeline.
 #pragma once
 
-#include "runtime/DeviceChoice.h"
-#include "runtime/Ports.h"
+#include "runtime/Caller.h"
+#include "runtime/Globals.h"
+#include "runtime/Planner.h"
 
 namespace costream::runtime {
 
+class Device;
+struct FoundDevice;
 class Trace;
 
 /// Runs every `init` and every firing that is due, or under `--bench` prints the measurement.
 /// Needs a `device` if the plan has kernels. Commits no file. Throws `Error`.
-void execute(const Plan &plan, const Options &options, const PortFiles &files,
-             const FoundDevice *device, Trace *trace);
+void execute(const Plan &plan, const Globals &globals, const Options &options,
+             const PortFiles &files, const FoundDevice *device, Trace *trace);
+
+/// The same executor, fed a piece at a time. It does nothing between calls, and is of no more use
+/// once one has thrown.
+class Execution {
+public:
+  /// Needs a `device` if the plan has kernels. If that has the caller's queue, then tokens go
+  /// straight between kernels and the caller's buffers.
+  static std::unique_ptr<Execution> prepare(const Plan &plan, const Globals &globals,
+                                            const Options &options, Caller &caller, Device *device);
+  virtual ~Execution() = default;
+
+  /// Goes to the start of the streams. It comes before all else.
+  virtual void rewind() = 0;
+  /// Runs every `init`. It comes between `rewind` and `feed`.
+  virtual void initialise() = 0;
+  /// Lets the kernels see new values of `extern` variables.
+  virtual void updateTables() = 0;
+  /// Does every firing that the offer allows.
+  virtual void feed(const Offer &offer) = 0;
+  /// The firings so far, once `feed` has had this offer.
+  virtual Counts predict(const Offer &offer) const = 0;
+};
 
 } // namespace costream::runtime

@@ -61,17 +61,18 @@ long double FiringCounter::progressOf(const Driver &driver) const {
 std::vector<int64_t> FiringCounter::targets(double step) const {
   const Driver *slowest = nullptr;
   for (const Driver &driver : drivers_)
-    if (isLive(driver) && (!slowest || progressOf(driver) < progressOf(*slowest)))
+    if (isReady(driver) && (!slowest || progressOf(driver) < progressOf(*slowest)))
       slowest = &driver;
 
   std::vector<int64_t> targets;
   for (const Driver &driver : drivers_) {
     int64_t target = driver.supplied;
-    if (isLive(driver)) {
+    if (isReady(driver)) {
       const Node &node = plan_.nodes[driver.node];
       const long double goal = std::max(progressOf(*slowest), 0.0L) + step;
-      const long double share = std::min<long double>(
-          node.startup + std::round(goal * node.repetitions), limits_[driver.node]);
+      const long double share =
+          std::min<long double>(node.startup + std::round(goal * node.repetitions),
+                                std::min(limits_[driver.node], driver.offered));
       target = std::max(target + (&driver == slowest), static_cast<int64_t>(share));
     }
     targets.push_back(target);
@@ -81,7 +82,7 @@ std::vector<int64_t> FiringCounter::targets(double step) const {
 
 bool FiringCounter::done() const {
   return std::none_of(drivers_.begin(), drivers_.end(),
-                      [&](const Driver &driver) { return isLive(driver); });
+                      [&](const Driver &driver) { return isReady(driver); });
 }
 
 int64_t FiringCounter::wholeIterations(bool liveOnly) const {

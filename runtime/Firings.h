@@ -40,6 +40,7 @@ public:
     int32_t node;
     int64_t supplied = 0; ///< Tokens read, or firings granted to a source.
     bool ended = false;
+    int64_t offered = INT64_MAX; ///< The most that can be supplied for now.
   };
 
   /// No node goes beyond `iterations`.
@@ -47,7 +48,7 @@ public:
 
   /// The caller raises `supplied` and sets `ended`, then calls `update`.
   std::vector<Driver> &drivers() { return drivers_; }
-  /// For each driver, the supply that is `step` iterations ahead of the slowest one still live.
+  /// For each driver, the supply that is `step` iterations ahead of the slowest one that is ready.
   std::vector<int64_t> targets(double step) const;
   void update();
 
@@ -59,6 +60,10 @@ public:
   bool isLive(const Driver &driver) const {
     return !driver.ended && driver.supplied < limits_[driver.node];
   }
+  bool isReady(const Driver &driver) const {
+    return isLive(driver) && driver.supplied < driver.offered;
+  }
+  /// Whether no driver is ready.
   bool done() const;
   /// How many iterations every driver, or every live one, has supplied in full.
   int64_t wholeIterations(bool liveOnly) const;

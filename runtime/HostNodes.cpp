@@ -1,10 +1,8 @@
 #include "runtime/HostNodes.h"
 
 #include "runtime/Routers.h"
-#include "runtime/Threads.h"
 
 #include <cstring>
-#include <future>
 #include <utility>
 
 namespace costream::runtime {
@@ -15,8 +13,9 @@ constexpr int64_t StatePadding = 128;
 
 } // namespace
 
-HostNodes::HostNodes(const Plan &plan, const HostBuffers &buffers, Printer &printer, Faults &faults)
-    : plan_(plan), buffers_(buffers), printer_(printer), faults_(faults),
+HostNodes::HostNodes(const Plan &plan, const Globals &globals, const HostBuffers &buffers,
+                     Printer &printer, Faults &faults)
+    : plan_(plan), globals_(globals), buffers_(buffers), printer_(printer), faults_(faults),
       instances_(plan.nodes.size()) {
   for (size_t id = 0; id < plan.nodes.size(); ++id) {
     const Node &node = plan.nodes[id];
@@ -28,43 +27,56 @@ HostNodes::HostNodes(const Plan &plan, const HostBuffers &buffers, Printer &prin
   }
 }
 
+void HostNodes::guardAgainstCrashes() {
+  CrashGuard::installHandlers();
+  guarded_ = true;
+}
+
 void HostNodes::initialise(uint64_t seed) {
+  bool hasInit = false;
+  for (size_t id = 0; id < plan_.nodes.size(); ++id) {
+    const Node &node = plan_.nodes[id];
+    if (node.kind != Node::Kind::Operator || node.index < 0)
+      continue;
+    const HostOperator &code = plan_.operators[node.index];
+    instances_[id].state = allocateZeroed(static_cast<int64_t>(code.stateSize) + StatePadding);
+    instances_[id].context = {.random = RandomStream(seed, node.instance),
+                              .constants = code.constants,
+                              .globals = globals_.data()};
+    hasInit |= code.init != nullptr;
+  }
+  if (hasInit)
+    initStack_.run([this] { runInits(); });
+}
+
+void HostNodes::runInits() {
   PrintBuffer printed = printer_.makeBuffer();
-  auto runAll = [&] {
-    for (size_t id = 0; id < plan_.nodes.size(); ++id) {
-      const Node &node = plan_.nodes[id];
-      if (node.kind != Node::Kind::Operator || node.index < 0)
-        continue;
-      const HostOperator &code = plan_.operators[node.index];
-      Instance &instance = instances_[id];
-      instance.state = allocateZeroed(static_cast<int64_t>(code.stateSize) + StatePadding);
-      instance.context = {.random = RandomStream(seed, node.instance),
-                          .prints = &printed,
-                          .constants = code.constants};
-      const CrashGuard guard(code.name);
+  for (size_t id = 0; id < plan_.nodes.size(); ++id) {
+    Instance &instance = instances_[id];
+    if (!instance.state)
+      continue;
+    const HostOperator &code = plan_.operators[plan_.nodes[id].index];
+    instance.context.prints = &printed;
+    try {
+      const CrashGuard guard(guarded_ ? code.name : nullptr);
       if (code.init)
         code.init(instance.state.get(), instance.context);
-      instance.context.prints = nullptr;
-      printer_.write(std::exchange(printed.text, {}));
+    } catch (const Fault &fault) {
+      printer_.write(printed.text);
+      throw ProgramFault(plan_.faultSites[fault.site]);
     }
-  };
-  try {
-    const DefaultStackSize stack(OperatorStackSize);
-    std::async(std::launch::async, runAll).get();
-  } catch (const Fault &fault) {
-    printer_.write(printed.text);
-    throw ProgramFault(plan_.faultSites[fault.site]);
+    instance.context.prints = nullptr;
+    printer_.write(std::exchange(printed.text, {}));
   }
 }
 
-std::vector<std::byte> HostNodes::tables() const {
-  const auto *early = reinterpret_cast<const std::byte *>(plan_.tables.begin());
-  std::vector<std::byte> tables(early, early + plan_.tables.size());
+std::vector<std::byte> HostNodes::lateTables() const {
+  std::vector<std::byte> tables;
   for (const LateTable &table : plan_.lateTables) {
-    const std::byte *source = table.node < 0 ? static_cast<const std::byte *>(table.address)
-                                             : instances_[table.node].state.get();
-    tables.resize(std::max<size_t>(tables.size(), table.tableOffset + table.size));
-    std::copy_n(source + table.offset, table.size, tables.begin() + table.tableOffset);
+    const std::byte *source = table.node < 0 ? globals_.data() : instances_[table.node].state.get();
+    const int64_t start = table.tableOffset - std::ssize(plan_.tables);
+    tables.resize(std::max<size_t>(tables.size(), start + table.size));
+    std::copy_n(source + table.offset, table.size, tables.begin() + start);
   }
   return tables;
 }
@@ -130,7 +142,7 @@ void HostNodes::fire(int32_t id, Interval firings) {
   const HostOperator &code = plan_.operators[node.index];
   int64_t iteration = code.prints ? iterationOf(node, firings.begin) : 0;
   int64_t turnEnd = code.prints ? firingsBefore(node, iteration + 1) : firings.end;
-  const CrashGuard guard(code.name);
+  const CrashGuard guard(guarded_ ? code.name : nullptr);
   for (; !firings.empty(); ++iteration, turnEnd += node.repetitions) {
     const int64_t count = std::min(turnEnd, firings.end) - firings.begin;
     try {

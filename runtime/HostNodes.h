@@ -1,9 +1,10 @@
 // The operators and routers that run on the host.
 #pragma once
 
-#include "runtime/HostBuffer.h"
+#include "runtime/Globals.h"
 #include "runtime/HostOperator.h"
 #include "runtime/Prints.h"
+#include "runtime/Threads.h"
 
 namespace costream::runtime {
 
@@ -12,12 +13,15 @@ using HostBuffers = std::vector<std::unique_ptr<HostBuffer>>;
 
 class HostNodes {
 public:
-  HostNodes(const Plan &plan, const HostBuffers &buffers, Printer &printer, Faults &faults);
+  HostNodes(const Plan &plan, const Globals &globals, const HostBuffers &buffers, Printer &printer,
+            Faults &faults);
 
-  /// Runs every `init`, in order. Throws `ProgramFault`.
+  /// From now on, an operator that crashes ends the process with a message.
+  void guardAgainstCrashes();
+  /// Gives each operator a fresh state, and runs every `init`, in order. Throws `ProgramFault`.
   void initialise(uint64_t seed);
-  /// The kernels' tables, late ones included. Needs `initialise`.
-  std::vector<std::byte> tables() const;
+  /// What follows `Plan::tables` among the kernels' tables. Needs `initialise`.
+  std::vector<std::byte> lateTables() const;
   /// Does the task's share of a batch. Different tasks may run at once.
   void run(const Task &task, const Batch &batch);
 
@@ -34,16 +38,20 @@ private:
     void moveWindows(int64_t firings);
   };
 
+  void runInits();
   void prepare(int32_t id, const Batch &batch);
   void runInLockstep(List<int32_t> nodes, const Batch &batch);
   /// `firings` follow straight on from the node's last ones.
   void fire(int32_t id, Interval firings);
 
   const Plan &plan_;
+  const Globals &globals_;
   const HostBuffers &buffers_;
   Printer &printer_;
   Faults &faults_;
   std::vector<Instance> instances_;
+  OperatorStack initStack_;
+  bool guarded_ = false;
 };
 
 } // namespace costream::runtime

@@ -22,6 +22,7 @@ struct Context {
   /// An operator that can fault stores here which firing of this call to `fire` it is in, from 0.
   int64_t firing = 0;
   const void *constants = nullptr; ///< The runtime copies `HostOperator::constants` here.
+  void *globals = nullptr;         ///< The run's block of `Plan::globals`.
 
   void printText(const char *text, size_t size);
   void printString(const char *text); ///< A C string.
@@ -67,7 +68,7 @@ private:
   uintptr_t high_ = INTPTR_MAX;
 };
 
-/// The code that the instances of one operator share. It runs on threads with 1 GiB of stack.
+/// The code that the instances of one operator share. It runs with 1 GiB of stack.
 struct HostOperator {
   const char *name;
   /// Each instance has this many bytes of state, which start as zero and are aligned to 16.

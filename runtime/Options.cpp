@@ -55,8 +55,7 @@ void addFlags(CLI::App &app, Options &options) {
       [&](const std::string &text) {
         if (text.find(',') != std::string::npos)
           throw UsageError("a program runs on one device; give --device just one");
-        if (text != "auto" && text != "gpu" && text != "cpu" &&
-            (text.empty() || text.find_first_not_of("0123456789") != std::string::npos))
+        if (!isDeviceRequest(text))
           throw UsageError(concat("--device needs auto, gpu, cpu or a number, not '", text, "'"));
         options.device = text;
       });
@@ -115,21 +114,27 @@ std::optional<Options> parseOptions(int argc, const char *const *argv) {
   return options;
 }
 
+bool isDeviceRequest(std::string_view text) {
+  return text == "auto" || text == "gpu" || text == "cpu" ||
+         (!text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos);
+}
+
+const Extern &findExtern(List<Extern> externs, std::string_view name) {
+  std::string names;
+  for (const Extern &variable : externs) {
+    if (name == variable.name)
+      return variable;
+    names += concat(names.empty() ? "; it has " : ", ", variable.name);
+  }
+  throw UsageError(concat("this program uses no extern variable '", name, "'", names));
+}
+
 void assignExterns(List<Extern> externs, const Options &options) {
   for (const std::string &assignment : options.assignments) {
     const size_t equals = assignment.find('=');
     if (equals == std::string::npos)
       throw UsageError(concat("--set needs NAME=VALUE, not '", assignment, "'"));
-    const std::string name = assignment.substr(0, equals);
-    const Extern *variable = std::find_if(externs.begin(), externs.end(),
-                                          [&](const Extern &other) { return name == other.name; });
-    if (variable == externs.end()) {
-      const std::string names = CLI::detail::join(
-          externs, [](const Extern &other) { return other.name; }, ", ");
-      throw UsageError(concat("this program uses no extern variable '", name, "'",
-                              names.empty() ? "" : "; it has ", names));
-    }
-    assign(*variable, assignment.substr(equals + 1));
+    assign(findExtern(externs, assignment.substr(0, equals)), assignment.substr(equals + 1));
   }
 }
 

@@ -34,6 +34,11 @@ struct Options {
 /// `argv[0]` is the program's name. Gives nothing after printing `--help`. Throws `UsageError`.
 std::optional<Options> parseOptions(int argc, const char *const *argv);
 
+/// Whether `text` is a value that `--device` takes.
+bool isDeviceRequest(std::string_view text);
+
+/// Throws `UsageError`.
+const Extern &findExtern(List<Extern> externs, std::string_view name);
 /// Carries out every `--set`. Throws `UsageError`.
 void assignExterns(List<Extern> externs, const Options &options);
 

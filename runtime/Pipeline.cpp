@@ -1,9 +1,8 @@
 #include "runtime/Pipeline.h"
 
-#include "runtime/Threads.h"
 #include "runtime/Trace.h"
 
-#include <optional>
+#include <algorithm>
 #include <thread>
 
 namespace costream::runtime {
@@ -18,7 +17,6 @@ Pipeline::LaneId Pipeline::addLane(std::string name, bool runsOperators) {
 Pipeline::StepId Pipeline::addStep(LaneId lane, std::string name,
                                    std::function<void(int64_t)> work) {
   steps_.push_back({lane, std::move(name), std::move(work)});
-  ++lanes_[lane].unfinishedSteps;
   return stepCount() - 1;
 }
 
@@ -34,20 +32,22 @@ void Pipeline::endAfter(int64_t batch) {
   batchCount_ = batch + 1;
 }
 
-void Pipeline::run() {
-  // No step starts before every thread has, so that only theirs get the large stacks.
-  std::unique_lock lock(mutex_);
-  for (StepId step = 0; step < stepCount(); ++step)
+void Pipeline::begin() {
+  batchCount_ = INT64_MAX;
+  for (StepId step = 0; step < stepCount(); ++step) {
+    ++lanes_[steps_[step].lane].unfinishedSteps;
     offer(step);
+  }
+}
+
+void Pipeline::run() {
+  std::unique_lock lock(mutex_);
+  begin();
   std::vector<std::jthread> threads;
   try {
-    for (Lane &lane : lanes_) {
-      std::optional<DefaultStackSize> stack;
-      if (lane.runsOperators)
-        stack.emplace(OperatorStackSize);
+    for (Lane &lane : lanes_)
       if (lane.unfinishedSteps > 0)
-        threads.emplace_back([this, &lane] { runLane(lane); });
-    }
+        threads.emplace_back([this, &lane] { serve(lane); });
   } catch (...) {
     abort(std::current_exception());
   }
@@ -57,33 +57,60 @@ void Pipeline::run() {
     std::rethrow_exception(error_);
 }
 
-void Pipeline::runLane(Lane &lane) {
-  int track = 0;
+void Pipeline::runHere() {
   std::unique_lock lock(mutex_);
-  while (lane.unfinishedSteps > 0) {
-    lane.wake.wait(lock, [&] { return aborted_ || !lane.ready.empty(); });
-    if (aborted_)
-      return;
-    const auto [batch, id] = lane.ready.top();
-    lane.ready.pop();
-    const Step &step = steps_[id];
-    lock.unlock();
-    try {
-      const bool traced = trace_ && !step.name.empty();
-      const int64_t start = traced ? now() : 0;
-      step.work(batch);
-      if (traced) {
-        track = track ? track : trace_->addTrack(lane.name);
-        trace_->addSpan(track, step.name, batch, start, now());
-      }
-      lock.lock();
-      complete(id);
-    } catch (...) {
-      if (!lock)
-        lock.lock();
-      abort(std::current_exception());
+  begin();
+  auto serveAll = [&] {
+    auto isReady = [](const Lane &lane) { return !lane.ready.empty(); };
+    for (auto lane = lanes_.begin(); lane != lanes_.end();
+         lane = std::find_if(lanes_.begin(), lanes_.end(), isReady))
+      if (isReady(*lane))
+        runNextStep(*lane, lock);
+  };
+  const auto worker = std::find_if(lanes_.begin(), lanes_.end(), [](const Lane &lane) {
+    return lane.runsOperators && lane.unfinishedSteps > 0;
+  });
+  if (worker == lanes_.end())
+    serveAll();
+  else
+    worker->stack.run(serveAll);
+}
+
+void Pipeline::serve(Lane &lane) {
+  auto serveSteps = [&] {
+    std::unique_lock lock(mutex_);
+    while (lane.unfinishedSteps > 0) {
+      lane.wake.wait(lock, [&] { return aborted_ || !lane.ready.empty(); });
+      if (aborted_)
+        return;
+      runNextStep(lane, lock);
     }
+  };
+  try {
+    if (lane.runsOperators)
+      lane.stack.run(serveSteps);
+    else
+      serveSteps();
+  } catch (...) {
+    const std::lock_guard lock(mutex_);
+    abort(std::current_exception());
   }
+}
+
+void Pipeline::runNextStep(Lane &lane, std::unique_lock<std::mutex> &lock) {
+  const auto [batch, id] = lane.ready.top();
+  lane.ready.pop();
+  const Step &step = steps_[id];
+  lock.unlock();
+  const bool traced = trace_ && !step.name.empty();
+  const int64_t start = traced ? now() : 0;
+  step.work(batch);
+  if (traced) {
+    lane.track = lane.track ? lane.track : trace_->addTrack(lane.name);
+    trace_->addSpan(lane.track, step.name, batch, start, now());
+  }
+  lock.lock();
+  complete(id);
 }
 
 void Pipeline::complete(StepId id) {

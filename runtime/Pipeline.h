@@ -4,6 +4,8 @@
 // that pauses does not keep earlier batches from reaching the output.
 #pragma once
 
+#include "runtime/Threads.h"
+
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
@@ -32,8 +34,11 @@ public:
   void require(StepId step, StepId other, int64_t lag = 0);
   StepId stepCount() const { return static_cast<StepId>(steps_.size()); }
 
-  /// Gives control back when every step has done every batch, or throws what a step threw.
+  /// Gives control back when every step has done every batch, or throws what a step threw. Another
+  /// run goes on with the next batch.
   void run();
+  /// Like `run`, with no hand-overs: this thread serves all lanes, the earliest added first.
+  void runHere();
   /// Called while it works on `batch` by a step that all others require.
   void endAfter(int64_t batch);
   /// Whether a step has thrown, so that one that waits for input should give up.
@@ -61,12 +66,16 @@ private:
 
     std::string name;
     bool runsOperators = false;
+    OperatorStack stack;
+    int track = 0; ///< In the trace.
     int64_t unfinishedSteps = 0;
     std::priority_queue<Job, std::vector<Job>, std::greater<>> ready;
     std::condition_variable wake;
   };
 
-  void runLane(Lane &lane);
+  void begin();
+  void serve(Lane &lane);
+  void runNextStep(Lane &lane, std::unique_lock<std::mutex> &lock);
   void complete(StepId id);
   void offer(StepId id);
   void abort(std::exception_ptr error);

@@ -56,7 +56,17 @@ struct Port {
   const char *format = "";
 };
 
-/// A variable that `--set` may overwrite before any `init` runs.
+/// A global variable. Each run has a block of its own for them all.
+struct Global {
+  int64_t offset;
+  int64_t size;
+  const char *contents = nullptr; ///< Null if it starts as zero.
+  /// Only for a variable that whoever runs the program may set.
+  const char *externName = nullptr;
+  List<Field> fields;
+};
+
+/// An `extern` variable of one run.
 struct Extern {
   const char *name;
   void *address;
@@ -162,10 +172,9 @@ struct FaultSite {
 struct LateTable {
   int64_t tableOffset;
   int64_t size;
-  /// They lie `offset` bytes into the state of `node` or, if that is -1, from `address`.
+  /// They lie `offset` bytes into the state of `node` or, if that is -1, into the globals.
   int32_t node = -1;
   int64_t offset = 0;
-  const void *address = nullptr;
 };
 
 struct HostOperator;
@@ -185,7 +194,8 @@ struct Plan {
   List<char> tables; ///< Zero past its end, as far as the late tables reach.
   List<LateTable> lateTables;
   List<FaultSite> faultSites;
-  List<Extern> externs;
+  List<Global> globals;
+  int64_t globalBytes = 0;
   bool needsDoubles = false; ///< Some kernel computes in `double`.
   bool strictFloats = false;
   /// For ablation: without them host buffers are pageable, and one batch runs at a time.

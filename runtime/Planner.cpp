@@ -4,26 +4,63 @@ namespace costream::runtime {
 
 bool Planner::next(Batch &batch, const std::function<bool()> &shouldStop) {
   batch.number = batches_++;
-  batch.before = counter_.fired();
-  batch.keep = bytesToKeep(plan_, batch.before, counter_.finished());
+  batch.before = counter_->fired();
+  batch.keep = bytesToKeep(plan_, batch.before, counter_->finished());
 
-  std::vector<FiringCounter::Driver> &drivers = counter_.drivers();
+  std::vector<FiringCounter::Driver> &drivers = counter_->drivers();
   bool stops = false;
   bool progressed = false;
   do {
     stops = shouldStop() || hasReachedFault();
-    const std::vector<int64_t> targets = counter_.targets(batchSize_);
+    const std::vector<int64_t> targets = counter_->targets(batchSize_);
     for (size_t index = 0; index < drivers.size(); ++index) {
       FiringCounter::Driver &driver = drivers[index];
       progressed |= supply(driver, stops ? driver.supplied : targets[index], batch);
     }
     stops |= !progressed && faults_.any(); // A failed run does not wait for a silent pipe.
-  } while (!progressed && !stops && !counter_.done());
+  } while (!progressed && !stops && !counter_->done());
 
-  counter_.update();
-  batch.after = counter_.fired();
-  batch.finished = counter_.finished();
-  return !stops && !counter_.done();
+  counter_->update();
+  batch.after = counter_->fired();
+  batch.finished = counter_->finished();
+  return !stops && !counter_->done();
+}
+
+void Planner::restart() {
+  counter_.emplace(plan_, iterations_);
+  for (FiringCounter::Driver &driver : counter_->drivers())
+    driver.offered = 0;
+}
+
+int64_t Planner::supplyAfter(const Offer &offer, const FiringCounter::Driver &driver) const {
+  const Node &node = plan_.nodes[driver.node];
+  if (node.kind == Node::Kind::Input)
+    return driver.offered + offer.tokens[node.index];
+  if (offer.iterations == 0)
+    return driver.offered;
+  return firingsBefore(node,
+                       std::max<int64_t>(iterationOf(node, driver.offered), 0) + offer.iterations);
+}
+
+bool Planner::accept(const Offer &offer) {
+  isLastOffer_ = offer.isLast;
+  bool fits = true;
+  for (FiringCounter::Driver &driver : counter_->drivers()) {
+    driver.offered = supplyAfter(offer, driver);
+    fits &= double(driver.offered - driver.supplied) <=
+            batchSize_ * double(plan_.nodes[driver.node].repetitions);
+  }
+  return fits;
+}
+
+Counts Planner::predict(const Offer &offer) const {
+  FiringCounter counter = *counter_;
+  for (FiringCounter::Driver &driver : counter.drivers()) {
+    driver.supplied = supplyAfter(offer, driver);
+    driver.ended |= offer.isLast;
+  }
+  counter.update();
+  return counter.fired();
 }
 
 /// A node can run ahead of the others, so firings that come before its fault may still be due. An
@@ -31,7 +68,7 @@ bool Planner::next(Batch &batch, const std::function<bool()> &shouldStop) {
 bool Planner::hasReachedFault() const {
   if (!faults_.any())
     return false;
-  const int64_t whole = counter_.wholeIterations(/*liveOnly=*/true);
+  const int64_t whole = counter_->wholeIterations(/*liveOnly=*/true);
   return whole > faults_.turn().iteration || (batchSize_ < 1 && whole == faults_.turn().iteration);
 }
 
@@ -47,12 +84,13 @@ bool Planner::supply(FiringCounter::Driver &driver, int64_t target, const Batch 
     if (files_ && count > 0) {
       PortReader &reader = *files_->reader(node.index);
       // An endless input, such as a noise device, must not outlive all that reads it.
-      const bool isIgnored = !counter_.isHeard(driver.node) && !reader.remaining();
+      const bool isIgnored = !counter_->isHeard(driver.node) && !reader.remaining();
       count = isIgnored ? 0 : reader.readSome(buffers_[edge]->at(batch.number, position), count);
       driver.ended = isIgnored || reader.ended();
     }
   }
   driver.supplied += count;
+  driver.ended |= isLastOffer_ && driver.supplied == driver.offered;
   return count > 0;
 }
 

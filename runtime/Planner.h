@@ -6,19 +6,38 @@
 
 namespace costream::runtime {
 
+/// What the caller of a library adds to the streams in one go.
+struct Offer {
+  std::vector<int64_t> tokens; ///< For each of `Plan::ports`.
+  int64_t iterations = 0;      ///< For a program with no input.
+  bool isLast = false;
+
+  bool adds() const {
+    return iterations > 0 || std::ranges::any_of(tokens, [](int64_t count) { return count > 0; });
+  }
+};
+
 class Planner {
 public:
-  /// With no `files` the inputs are endless, and their buffers are taken to be full already.
+  /// With no `files` the inputs are endless, or as long as offered, and others fill their buffers.
   Planner(const Plan &plan, const HostBuffers &buffers, const PortFiles *files,
           const Faults &faults, int64_t iterations, double batchSize)
       : plan_(plan), buffers_(buffers), files_(files), faults_(faults), batchSize_(batchSize),
-        counter_(plan, iterations) {}
+        iterations_(iterations), counter_(std::in_place, plan, iterations) {}
 
   /// Makes `batch` the next one. It waits for input until there is some, or until `shouldStop`.
   /// Gives whether more batches follow.
   bool next(Batch &batch, const std::function<bool()> &shouldStop);
 
+  /// Goes back to the start of the streams, with nothing offered. Batches keep their numbering.
+  void restart();
+  /// Gives whether one batch can hold it.
+  bool accept(const Offer &offer);
+  /// The firings so far, once all the batches of this offer are done.
+  Counts predict(const Offer &offer) const;
+
 private:
+  int64_t supplyAfter(const Offer &offer, const FiringCounter::Driver &driver) const;
   bool hasReachedFault() const;
   /// Gives whether it got any token.
   bool supply(FiringCounter::Driver &driver, int64_t target, const Batch &batch);
@@ -28,7 +47,9 @@ private:
   const PortFiles *files_;
   const Faults &faults_;
   double batchSize_;
-  FiringCounter counter_;
+  int64_t iterations_;
+  std::optional<FiringCounter> counter_; ///< Never empty.
+  bool isLastOffer_ = false;
   int64_t batches_ = 0;
 };
 

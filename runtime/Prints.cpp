@@ -31,8 +31,8 @@ bool prints(const Plan &plan, const Node &node) {
   return node.kind == Node::Kind::Operator && node.index >= 0 && plan.operators[node.index].prints;
 }
 
-Printer::Printer(const Plan &plan, std::FILE *stream, int64_t depth, bool split)
-    : plan_(plan), stream_(stream) {
+Printer::Printer(const Plan &plan, Sink sink, int64_t depth, bool split)
+    : plan_(plan), sink_(std::move(sink)) {
   const bool awaitsFaults = !split && plan.faultSites.size() > 0;
   for (int32_t id = 0; id < std::ssize(plan.nodes); ++id) {
     const Node &node = plan.nodes[id];
@@ -52,7 +52,7 @@ PrintBuffer &Printer::bufferOf(int32_t node, int64_t batch) {
 void Printer::collect(const Batch &batch, Turn last) {
   for (Source &source : sources_) {
     PrintBuffer &buffer = source.buffers[batch.number % source.buffers.size()];
-    if (stream_ && !buffer.segments.empty())
+    if (sink_ && !buffer.segments.empty())
       source.held.push_back(std::exchange(buffer, makeBuffer()));
     buffer.text.clear();
     buffer.segments.clear();
@@ -81,6 +81,13 @@ void Printer::release(Turn last) {
   write(text);
 }
 
+void Printer::clear() {
+  for (Source &source : sources_) {
+    source.held.clear();
+    source.segment = 0;
+  }
+}
+
 /// Takes from the oldest buffer only.
 void Printer::Source::takeThrough(Turn last, std::string &text) {
   const PrintBuffer &buffer = held.front();
@@ -96,10 +103,15 @@ void Printer::Source::takeThrough(Turn last, std::string &text) {
 }
 
 void Printer::write(std::string_view text) {
-  if (!stream_ || text.empty())
-    return;
-  if (std::fwrite(text.data(), 1, text.size(), stream_) != text.size() || std::fflush(stream_) != 0)
-    throw Error(concat("cannot write the program's prints: ", std::strerror(errno)));
+  if (sink_ && !text.empty())
+    sink_(text);
+}
+
+Printer::Sink sinkFor(std::FILE *stream) {
+  return [stream](std::string_view text) {
+    if (std::fwrite(text.data(), 1, text.size(), stream) != text.size() || std::fflush(stream) != 0)
+      throw Error(concat("cannot write the program's prints: ", std::strerror(errno)));
+  };
 }
 
 } // namespace costream::runtime

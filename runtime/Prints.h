@@ -4,8 +4,8 @@
 #include "runtime/Batch.h"
 #include "runtime/Faults.h"
 
-#include <cstdio>
 #include <deque>
+#include <functional>
 #include <string>
 
 namespace costream::runtime {
@@ -31,10 +31,12 @@ public:
 
 class Printer {
 public:
-  /// With no `stream`, prints are collected, but neither formatted nor written. Up to `depth`
+  using Sink = std::function<void(std::string_view text)>;
+
+  /// With no `sink`, prints are collected, but neither formatted nor written. Up to `depth`
   /// batches may be under way. Prints also wait for the turns of operators that might fault before
   /// them, unless iterations are `split`, when that could take any amount of memory.
-  Printer(const Plan &plan, std::FILE *stream, int64_t depth, bool split);
+  Printer(const Plan &plan, Sink sink, int64_t depth, bool split);
 
   /// Where `node`, whose operator prints, does so in a batch.
   PrintBuffer &bufferOf(int32_t node, int64_t batch);
@@ -42,9 +44,11 @@ public:
   void collect(const Batch &batch, Turn last);
   /// Writes what is still held, as far as `last`.
   void release(Turn last);
+  /// Drops what is still held.
+  void clear();
 
   /// For `init`s, which run one at a time.
-  PrintBuffer makeBuffer() const { return {.formats = stream_ != nullptr}; }
+  PrintBuffer makeBuffer() const { return {.formats = sink_ != nullptr}; }
   void write(std::string_view text);
 
 private:
@@ -59,11 +63,13 @@ private:
   };
 
   const Plan &plan_;
-  std::FILE *stream_;
+  Sink sink_;
   std::vector<Source> sources_;
   std::vector<int32_t> awaited_; ///< The nodes whose turns no print may overtake.
 };
 
 bool prints(const Plan &plan, const Node &node);
+
+Printer::Sink sinkFor(std::FILE *stream);
 
 } // namespace costream::runtime

@@ -1,4 +1,5 @@
 // A generated program from its flags to its exit status.
+#include "runtime/DeviceChoice.h"
 #include "runtime/Executor.h"
 #include "runtime/Faults.h"
 #include "runtime/Trace.h"
@@ -11,7 +12,8 @@ public:
   explicit Program(const Plan &plan) : plan_(plan) {}
 
   void run(const Options &options) {
-    assignExterns(plan_.externs, options);
+    const Globals globals(plan_);
+    assignExterns(globals.externs(), options);
     // A device that was asked for must exist, even if this program has no use for it.
     const bool hasKernels = plan_.kernels.size() > 0;
     std::optional<DeviceChoice> choice;
@@ -26,7 +28,7 @@ public:
                    hasKernels ? choice->announcement.c_str()
                               : "running on the host: this program has no kernels");
 
-    execute(plan_, options, *files_, hasKernels ? &choice->device : nullptr,
+    execute(plan_, globals, options, *files_, hasKernels ? &choice->device : nullptr,
             trace ? &*trace : nullptr);
     if (trace)
       trace->finish();

@@ -1,14 +1,18 @@
 #include "runtime/Threads.h"
 
 #include <algorithm>
+#include <cfenv>
 #include <csignal>
 #include <cstring>
+#include <exception>
 #include <initializer_list>
 #include <vector>
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 namespace costream::runtime {
@@ -64,13 +68,65 @@ size_t withinAddressSpace(size_t size) {
   return std::min<size_t>(size, limit.rlim_cur / 128);
 }
 
+struct StackCall {
+  const std::function<void()> &work;
+  std::exception_ptr error;
+};
+
+/// No exception can leave a context. glibc passes pointers to it whole on 64-bit machines.
+void enterStack(StackCall *call) {
+  std::fesetenv(FE_DFL_ENV); // Leaving the context puts the thread's own modes back.
+  try {
+    call->work();
+  } catch (...) {
+    call->error = std::current_exception();
+  }
+}
+
 } // namespace
 
+OperatorStack::~OperatorStack() {
+  if (memory_)
+    munmap(memory_, size_);
+}
+
+void OperatorStack::map() {
+  constexpr size_t GuardSize = 1 << 16;
+  size_ = withinAddressSpace(size_t{1} << 30);
+  void *memory = mmap(nullptr, size_, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  if (memory == MAP_FAILED)
+    throw std::bad_alloc();
+  memory_ = memory;
+  mprotect(memory_, GuardSize, PROT_NONE);
+}
+
+void OperatorStack::run(const std::function<void()> &work) {
+  if (!memory_)
+    map();
+  StackCall call{work};
+  ucontext_t outside;
+  ucontext_t inside;
+  getcontext(&inside);
+  inside.uc_stack = {.ss_sp = memory_, .ss_size = size_};
+  inside.uc_link = &outside;
+  makecontext(&inside, reinterpret_cast<void (*)()>(enterStack), 1, &call);
+  swapcontext(&outside, &inside);
+  if (call.error)
+    std::rethrow_exception(call.error);
+}
+
 DefaultStackSize::DefaultStackSize(size_t size)
-    : previous_(exchangeDefaultStackSize(withinAddressSpace(size))) {}
-DefaultStackSize::~DefaultStackSize() { exchangeDefaultStackSize(previous_); }
+    : size_(withinAddressSpace(size)), previous_(exchangeDefaultStackSize(size_)) {}
+
+DefaultStackSize::~DefaultStackSize() {
+  if (previous_ != size_) // Else another thread's object raised it, and will lower it.
+    exchangeDefaultStackSize(previous_);
+}
 
 CrashGuard::CrashGuard(const char *operatorName) {
+  if (!operatorName)
+    return;
   thread_local const SignalStack stack;
   runningOperator = operatorName;
 }

@@ -2,11 +2,28 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 
 namespace costream::runtime {
 
-/// Operators keep their locals on the stack, and may recurse. Only the pages in use cost memory.
-constexpr size_t OperatorStackSize = size_t{1} << 30;
+/// Operators keep their locals on the stack, and may recurse, so they run on 1 GiB of their own
+/// whichever thread calls them. Only the pages in use cost memory.
+class OperatorStack {
+public:
+  OperatorStack() = default;
+  ~OperatorStack();
+  OperatorStack(const OperatorStack &) = delete;
+  OperatorStack &operator=(const OperatorStack &) = delete;
+
+  /// `work` also gets the default floating-point modes: an audio thread may flush denormals.
+  void run(const std::function<void()> &work);
+
+private:
+  void map();
+
+  void *memory_ = nullptr;
+  size_t size_ = 0;
+};
 
 /// Threads that start during its life get this much stack, even those of a library, or less if
 /// the address space is limited.
@@ -18,6 +35,7 @@ public:
   DefaultStackSize &operator=(const DefaultStackSize &) = delete;
 
 private:
+  size_t size_;
   size_t previous_;
 };
 
@@ -25,6 +43,7 @@ private:
 /// guard's life, the process names the operator and exits with status 1.
 class CrashGuard {
 public:
+  /// Does nothing without a name.
   explicit CrashGuard(const char *operatorName);
   ~CrashGuard();
   CrashGuard(const CrashGuard &) = delete;

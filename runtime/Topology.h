@@ -13,7 +13,8 @@ enum class Route : uint8_t {
   Upload,   ///< From the host to a kernel.
   Download, ///< From a kernel to the host.
   Device,   ///< From one kernel to another.
-  /// Between a kernel and a port that lies in device memory, under `--bench=resident`.
+  /// Between a kernel and a port that lies in device memory, under `--bench=resident` or
+  /// in a library that has its caller's queue.
   ResidentInput,
   ResidentOutput,
 };
