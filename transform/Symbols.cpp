@@ -1,5 +1,6 @@
 #include "transform/Symbols.h"
 
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SmallVector.h>
 
 namespace costream {
@@ -115,12 +116,38 @@ std::optional<Use> Symbols::simplifySelect(Use condition, Use then, Use otherwis
   Scalar type = (*this)[a].type;
   if (test.op == Op::Equal && type == Scalar::I32 && isInteger(b, 0))
     return select(a, otherwise, then);
-  if (isFloat(type) || test.op == Op::Equal || test.op == Op::NotEqual)
+  if (test.op == Op::Equal || test.op == Op::NotEqual)
     return std::nullopt;
+  bool picksA = isCompared(then, a) && isCompared(otherwise, b);
+  if (!picksA && !(isCompared(then, b) && isCompared(otherwise, a)))
+    return std::nullopt;
+  // A float's order is not total, so its choice stays a choice: between the compared terms.
+  if (isFloat(type))
+    return builder_.apply(Op::Select, type, {condition, picksA ? a : b, picksA ? b : a});
   bool less = test.op == Op::Less || test.op == Op::LessEqual;
-  if ((then == a && otherwise == b) || (then == b && otherwise == a))
-    return apply(less == (then == a) ? Op::Min : Op::Max, type, {a, b});
-  return std::nullopt;
+  Scalar result = (*this)[then].type;
+  return apply(Op::Convert, result, apply(less == picksA ? Op::Min : Op::Max, type, {a, b}));
+}
+
+/// Whether `operand` of a comparison is `value`, which may be narrow or have been computed twice.
+bool Symbols::isCompared(Use value, Use operand) const {
+  const Term &term = (*this)[operand];
+  bool isPromoted =
+      term.is(Op::Convert) && term.type == Scalar::I32 && sizeOf((*this)[value].type) < 4;
+  return isSame(value, isPromoted ? term.uses[0] : operand, searchDepth);
+}
+
+bool Symbols::isSame(Use a, Use b, int depth) const {
+  const Term &first = (*this)[a];
+  const Term &second = (*this)[b];
+  if (a == b)
+    return true;
+  if (first.kind != second.kind || first.op != second.op || first.type != second.type)
+    return false;
+  if (first.isLeaf())
+    return first.source == second.source && first.payload == second.payload;
+  return depth > 0 && llvm::all_of_zip(first.operands(), second.operands(),
+                                       [&](Use x, Use y) { return isSame(x, y, depth - 1); });
 }
 
 Interval Symbols::bounds(Use use) {

@@ -43,6 +43,8 @@ private:
   std::optional<Use> simplifySelect(Use condition, Use then, Use otherwise);
   std::optional<Use> exactlyAsFloat(Use use);
   bool isInteger(Use use, int64_t number) const;
+  bool isCompared(Use value, Use operand) const;
+  bool isSame(Use a, Use b, int depth) const;
 
   Interval computeBounds(const Term &term);
   void learn(Assumption assumption, int depth, Facts &facts);
