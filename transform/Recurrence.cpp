@@ -50,6 +50,11 @@ std::optional<std::vector<Matrix>> decayingPowers(const Matrix &step, double tol
   return powers;
 }
 
+bool magnifies(const Matrix &matrix) {
+  auto isLarge = [](double entry) { return std::abs(entry) > 2; };
+  return llvm::any_of(matrix, [&](const auto &row) { return llvm::any_of(row, isLarge); });
+}
+
 /// The multiple of `part` that is closest to `whole`. It is zero unless `whole` has every value of
 /// `part`, so that a NaN reaches nothing new.
 double shareOf(const Weights &part, const Weights &whole) {
@@ -113,6 +118,8 @@ std::optional<WarmUp> findWarmUp(const Recurrence &recurrence) {
       recurrence.step, llvm::any_of(recurrence.initial, isDouble) ? 0x1p-54 : 0x1p-25);
   if (!powers)
     return std::nullopt;
+  if (llvm::none_of(*powers, magnifies))
+    return WarmUp{recurrence.additions, recurrence.initial, std::move(*powers)};
   WarmUp warmUp;
   const Matrix mixture = orthogonalise(recurrence, warmUp);
   for (const Matrix &power : *powers)

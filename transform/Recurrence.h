@@ -17,7 +17,7 @@ struct Recurrence {
 /// s as a weighted sum of the additions of the last few blocks, with `initial` for the additions
 /// of the block before the first.
 struct WarmUp {
-  /// These are mixtures of the recurrence's own, chosen so that the sum does not cancel.
+  /// These may be mixtures of the recurrence's own, chosen so that the sum does not cancel.
   std::vector<LinearForm> additions;
   std::vector<Value> initial;
   std::vector<Matrix> weights; ///< For the additions of 1, 2, ... blocks ago.

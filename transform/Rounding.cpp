@@ -11,19 +11,22 @@ namespace {
 
 constexpr int64_t trialFirings = 1024;
 constexpr int64_t leastBlocks = 4;
-constexpr int64_t maxValues = 1 << 20;
+constexpr int64_t maxValues = 1 << 21;
 /// A nudge is about three times an operation's own rounding, so this allows about six times that.
 constexpr double allowance = 2;
 
 bool rounds(const Term &term) {
-  return isFloat(term.type) && (term.is(Op::Add) || term.is(Op::Subtract) ||
-                                term.is(Op::Multiply) || term.is(Op::Divide) || term.is(Op::Fma));
+  return isFloat(term.type) &&
+         (term.is(Op::Add) || term.is(Op::Subtract) || term.is(Op::Multiply) ||
+          term.is(Op::Divide) || term.is(Op::Fma) || term.is(Op::Convert));
 }
 
 /// Runs traces on one seeded input.
 class Trial {
 public:
-  Trial(const BlockRequest &request, int64_t blocks) : request_(request), blocks_(blocks) {}
+  /// The input falls silent after `loudBlocks`.
+  Trial(const BlockRequest &request, int64_t loudBlocks, int64_t blocks)
+      : request_(request), loudBlocks_(loudBlocks), blocks_(blocks) {}
 
   /// Gives the outputs that are floats. With `nudges`, results move at random by up to one ulp.
   std::vector<double> run(const Trace &trace, bool nudges) {
@@ -57,8 +60,12 @@ private:
   }
 
   /// Positive, so that it has a mean, and suits roots and logarithms.
-  Value input(Scalar type, int32_t port, int64_t offset) {
-    auto [entry, isNew] = inputs_.try_emplace({port, offset});
+  Value input(const Term &load, int64_t block, int64_t blockBytes) {
+    const Scalar type = load.type;
+    const int64_t offset = block * blockBytes + load.offset();
+    if (offset >= loudBlocks_ * blockBytes)
+      return Value{type};
+    auto [entry, isNew] = inputs_.try_emplace({load.source, offset});
     if (isNew)
       entry->second = isFloat(type)
                           ? Value::ofReal(type, std::ldexp(static_cast<double>(random_()), -64))
@@ -78,13 +85,13 @@ private:
     case Term::Kind::Load:
       if (Trace::isState(term))
         return state_[term.offset()];
-      return input(term.type, term.source,
-                   block * trace.firings * request_.popBytes[term.source] + term.offset());
+      return input(term, block, trace.firings * request_.popBytes[term.source]);
     default: return apply(term.op, term.type, {operands.data(), term.arity}).value_or(Value{});
     }
   }
 
   const BlockRequest &request_;
+  int64_t loudBlocks_;
   int64_t blocks_;
   std::mt19937_64 random_{1};
   std::map<std::pair<int32_t, int64_t>, Value> inputs_;
@@ -92,20 +99,32 @@ private:
   std::vector<Value> values_; ///< Of each term, in each block so far.
 };
 
+/// Infinite if only `second` has an infinity or a NaN somewhere.
 double distance(const std::vector<double> &first, const std::vector<double> &second) {
   double total = 0;
   for (auto [a, b] : llvm::zip(first, second))
-    if (std::isfinite(a - b))
-      total = std::hypot(total, a - b);
+    if (std::isfinite(a))
+      total = std::isfinite(b) ? std::hypot(total, a - b) : HUGE_VAL;
   return total;
+}
+
+/// How many blocks back the furthest use reaches.
+int64_t reachOf(const Trace &trace) {
+  int32_t reach = 0;
+  for (const Term &term : trace.flow.terms)
+    for (Use operand : term.operands())
+      reach = std::max(reach, -operand.shift);
+  return reach;
 }
 
 } // namespace
 
 bool roundsAlike(const Trace &block, const Trace &parallel, const BlockRequest &request) {
   const int64_t terms = std::max(block.flow.size(), parallel.flow.size());
-  Trial trial(request,
-              std::max(leastBlocks, std::min(trialFirings / block.firings, maxValues / terms)));
+  const int64_t loud =
+      std::max(leastBlocks, std::min(trialFirings / block.firings, maxValues / terms));
+  const int64_t silent = std::min(reachOf(parallel) + leastBlocks, maxValues / terms);
+  Trial trial(request, loud, loud + silent);
   const std::vector<double> plain = trial.run(block, /*nudges=*/false);
   const double noise = distance(plain, trial.run(block, /*nudges=*/true));
   return distance(plain, trial.run(parallel, /*nudges=*/false)) <= allowance * noise;

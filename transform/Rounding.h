@@ -7,7 +7,8 @@ namespace costream {
 
 /// Whether `parallel`, which `removeState` made of `block`, differs from it on trial input by no
 /// more than a few times the rounding error of `block` itself. A filter of high order in direct
-/// form can fail: the rounding of its sums is magnified twice.
+/// form can fail: the rounding of its sums is magnified twice. So can the logarithm of an
+/// envelope, which in silence drops to zero where it would have faded.
 bool roundsAlike(const Trace &block, const Trace &parallel, const BlockRequest &request);
 
 } // namespace costream

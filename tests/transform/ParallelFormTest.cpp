@@ -61,6 +61,18 @@ TEST(ParallelForm, StrictFloatsKeepARecurrenceButNotADelay) {
   EXPECT_EQ(obstacleOf("float", "float s;", "y = s / 2 + x; s = x;", strict), "");
 }
 
+TEST(ParallelForm, AFourfoldPoleKeepsALongBlock) {
+  // Only orthogonal sums are accurate enough for it.
+  const Source source(
+      "composite Main(input stream<float x> In, output stream<float x> Out) { Out = Only(In) {"
+      "float a, b, c, d; work { float y = In[0].x + 3.6f * a - 4.86f * b + 2.916f * c - 0.6561f * "
+      "d;"
+      "d = c; c = b; b = a; a = Out[0].x = y; } }; }");
+  const ParallelForms forms = findParallelForms(source.graph, {});
+  ASSERT_TRUE(forms[source.find("Only")]);
+  EXPECT_GE(forms[source.find("Only")]->firings, 16);
+}
+
 TEST(ParallelForm, NamesWhatCannotBeUnrolled) {
   for (const auto &[work, reason] : {std::pair("while (x > 1) x /= 2 - x;", "divisor"),
                                      {"while (x != 1) x = x * x + y++;", "how long a loop runs"},
