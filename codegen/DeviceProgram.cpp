@@ -30,6 +30,15 @@ DeviceProgram printDeviceProgram(const StreamGraph &graph, const Partition &part
   DeviceProgram program;
   std::map<std::pair<int, std::string>, std::string> names;
   std::string definitions;
+  auto define = [&](Kernel &kernel) {
+    const auto [entry, isNew] = names.try_emplace({kernel.groupSize, kernel.code});
+    if (isNew)
+      entry->second = fmt::format("{}_k{}", kernel.name.substr(0, longestKernelName), names.size());
+    kernel.name = entry->second;
+    if (isNew)
+      definitions += printDefinition(kernel);
+    kernel.code = {};
+  };
   std::vector<NodeId> loopedNodes;
   for (const Region &region : partition.regions)
     if (region.kind == Region::Kind::Looped)
@@ -42,13 +51,9 @@ DeviceProgram printDeviceProgram(const StreamGraph &graph, const Partition &part
     Kernel kernel = region.kind == Region::Kind::Tiled
                         ? printTiledKernel(graph, region, module.tables())
                         : std::move(*nextLooped++);
-    const auto [entry, isNew] = names.try_emplace({kernel.groupSize, kernel.code});
-    if (isNew)
-      entry->second = fmt::format("{}_k{}", kernel.name.substr(0, longestKernelName), names.size());
-    kernel.name = entry->second;
-    if (isNew)
-      definitions += printDefinition(kernel);
-    kernel.code = {};
+    for (Kernel &pass : kernel.scanPasses)
+      define(pass);
+    define(kernel);
     program.kernels.push_back(std::move(kernel));
   }
   program.tables = module.tables().contents();

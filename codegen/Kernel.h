@@ -50,6 +50,9 @@ struct Kernel {
   SiteRange faults;
   /// The argument `numbers_at`, if the code takes one after its ports.
   std::optional<int64_t> numbers;
+  /// For `runtime::Scan`: its two passes or none, and the size of a tile's summary.
+  std::vector<Kernel> scanPasses;
+  int64_t scanRowBytes = 0;
 };
 
 /// The parameter list of a kernel, in parentheses: `tables`, `fault` and `tiles`, then the bytes

@@ -127,6 +127,14 @@ private:
     addTable("Placement", "placements", rows);
   }
 
+  static std::string printScan(const Kernel &kernel) {
+    std::string passes;
+    for (const Kernel &pass : kernel.scanPasses)
+      passes += fmt::format(", {{{}, {}, {}}}", printString(pass.name), pass.groupSize,
+                            pass.itemsPerTile);
+    return passes.empty() ? "" : fmt::format(", {{{}{}}}", kernel.scanRowBytes, passes);
+  }
+
   void addKernels() {
     Rows kernels;
     Rows ports;
@@ -134,10 +142,11 @@ private:
       if (region.kind == Region::Kind::Host)
         continue;
       const Kernel &kernel = device.kernels[kernels.size()];
-      kernels.push_back(fmt::format(
-          "{{{}, {}, {}, {{{}, {}}}, {{{}, {}}}, {}}}", printString(kernel.name), kernel.groupSize,
-          kernel.itemsPerTile, ports.size(), kernel.ports.size(), kernel.faults.first,
-          kernel.faults.end - kernel.faults.first, kernel.numbers.value_or(-1)));
+      kernels.push_back(fmt::format("{{{}, {}, {}, {{{}, {}}}, {{{}, {}}}, {}{}}}",
+                                    printString(kernel.name), kernel.groupSize, kernel.itemsPerTile,
+                                    ports.size(), kernel.ports.size(), kernel.faults.first,
+                                    kernel.faults.end - kernel.faults.first,
+                                    kernel.numbers.value_or(-1), printScan(kernel)));
       auto port = kernel.ports.begin();
       for (const std::vector<EdgeId> *edges : {&region.inputs, &region.outputs})
         for (const EdgeId edge : *edges) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "codegen/Kernel.h"
-#include "partition/Region.h"
 #include "partition/Tiling.h"
 
 #include <fmt/core.h>
@@ -19,9 +18,9 @@ std::string padded(const std::string &offset, Padding padding);
 
 class TileWriter {
 public:
-  TileWriter(const Region &region, TablePool &pool)
-      : tiling_(*region.tiling), inputs_(region.inputs.size()), outputs_(region.outputs.size()),
-        pool_(pool) {}
+  TileWriter(const Tiling &tiling, TablePool &pool)
+      : tiling_(tiling), inputs_(tiling.count(Buffer::Kind::Input)),
+        outputs_(tiling.count(Buffer::Kind::Output)), pool_(pool) {}
 
   const Tiling &tiling() const { return tiling_; }
   const std::string &text() const { return text_; }

@@ -1,5 +1,6 @@
 #include "codegen/TiledKernel.h"
 
+#include "codegen/CarryKernel.h"
 #include "codegen/Dialect.h"
 #include "codegen/Slices.h"
 #include "codegen/Text.h"
@@ -28,8 +29,8 @@ std::vector<std::string> operatorNames(const StreamGraph &graph, std::span<const
 
 class Printer {
 public:
-  Printer(const StreamGraph &graph, const Region &region, TablePool &pool)
-      : graph_(graph), region_(region), tiling_(*region.tiling), out_(region, pool),
+  Printer(const StreamGraph &graph, const Region &region, const Tiling &tiling, TablePool &pool)
+      : graph_(graph), region_(region), tiling_(tiling), out_(tiling, pool),
         tablesStart_(pool.add(tiling_.tables)) {}
 
   std::string run() {
@@ -47,16 +48,19 @@ public:
         out_.printBarrier();
     }
     printStaging(Buffer::Kind::Output);
-    return printKernelParameters(region_.inputs.size(), region_.outputs.size()) + " {\n" +
-           out_.text() + "}\n";
+    return printKernelParameters(tiling_.count(Buffer::Kind::Input),
+                                 tiling_.count(Buffer::Kind::Output)) +
+           " {\n" + out_.text() + "}\n";
   }
 
 private:
   // Buffers.
 
-  const Edge &edgeOf(size_t port) const {
-    size_t inputs = region_.inputs.size();
-    return graph_.edges[port < inputs ? region_.inputs[port] : region_.outputs[port - inputs]];
+  std::string streamName(size_t port) const {
+    size_t inputs = tiling_.count(Buffer::Kind::Input);
+    const std::vector<EdgeId> &edges = port < inputs ? region_.inputs : region_.outputs;
+    size_t index = port < inputs ? port : port - inputs;
+    return index < edges.size() ? identifierFrom(graph_.edges[edges[index]].name) : "state";
   }
 
   void printPrologue() {
@@ -101,7 +105,7 @@ private:
     bool isInput = buffer.kind == Buffer::Kind::Input;
     out_.line("");
     out_.line("// {} {} bytes of {}.", isInput ? "Stage" : "Write", buffer.extent,
-              identifierFrom(edgeOf(port).name));
+              streamName(port));
     out_.forEachItem(buffer.extent / device::vectorBytes, /*termsEach=*/2, [&] {
       std::string offset = fmt::format("item * {}", device::vectorBytes);
       std::string near = fmt::format("*(local uint4 *)({} + {})", out_.bufferName(port),
@@ -220,21 +224,38 @@ private:
   std::vector<std::string> preloaded_; ///< By term, for the phase after a sliced buffer.
 };
 
-} // namespace
-
-Kernel printTiledKernel(const StreamGraph &graph, const Region &region, TablePool &tables) {
-  const Tiling &tiling = *region.tiling;
+Kernel printTiling(const StreamGraph &graph, const Region &region, const Tiling &tiling,
+                   TablePool &tables) {
   std::vector<std::string> names = operatorNames(graph, region.nodes);
   Kernel kernel{.name = fmt::format("{}", fmt::join(names, "_")),
                 .description = fmt::format("{}, fused. A tile is {} in {}.", fmt::join(names, ", "),
                                            counted(tiling.periods, "period"),
                                            counted(std::ssize(tiling.phases), "phase")),
-                .code = Printer(graph, region, tables).run(),
+                .code = Printer(graph, region, tiling, tables).run(),
                 .groupSize = tiling.groupSize,
                 .itemsPerTile = tiling.groupSize * tiling.groupsPerTile};
   for (const Buffer &buffer : tiling.buffers)
     if (buffer.isPort())
       kernel.ports.push_back({tiling.periods * buffer.periodBytes, buffer.extent, buffer.lead});
+  return kernel;
+}
+
+} // namespace
+
+Kernel printTiledKernel(const StreamGraph &graph, const Region &region, TablePool &tables) {
+  Kernel kernel = printTiling(graph, region, *region.tiling, tables);
+  const std::optional<Scan> &scan = region.tiling->scan;
+  if (!scan)
+    return kernel;
+  Kernel summaries = printTiling(graph, region, *scan->summaries, tables);
+  summaries.name += "_summaries";
+  summaries.description = "What each tile by itself does to the state.";
+  for (auto [port, other] : llvm::zip(kernel.ports, summaries.ports))
+    port.reach = std::max(port.reach, other.reach);
+  kernel.scanRowBytes = kernel.ports.back().advance;
+  kernel.ports.pop_back();
+  kernel.ports.erase(kernel.ports.begin() + std::ssize(region.inputs));
+  kernel.scanPasses = {summaries, printCarryKernel(*scan)};
   return kernel;
 }
 

@@ -6,6 +6,7 @@
 #include "partition/DeviceModel.h"
 #include "partition/LocalMemory.h"
 #include "partition/Work.h"
+#include "transform/ScanRule.h"
 
 #include <fmt/format.h>
 #include <llvm/ADT/MapVector.h>
@@ -161,6 +162,7 @@ private:
   std::string describeTiled(const Region &region) const {
     const Tiling &tiling = *region.tiling;
     Load load = measurePorts(region, [&](size_t port, EdgeId) {
+      port += tiling.scan && port >= region.inputs.size() ? 1 : 0;
       return static_cast<double>(tiling.periods * tiling.buffers[port].periodBytes);
     });
     std::string phases;
@@ -177,6 +179,10 @@ private:
                     counted(static_cast<int64_t>(load.tokensIn), "token"), load.tokensOut,
                     counted(tiling.groupsPerTile, "group"), tiling.groupSize,
                     rounded(static_cast<double>(tiling.localBytes) / 1024));
+    if (tiling.scan)
+      phases +=
+          row("scan", fmt::format("{} from tile to tile, after a pass that reads the input too",
+                                  counted(std::ssize(tiling.scan->rule->rows), "value")));
     return row("tile", tile) + phases + describeLoad(load);
   }
 

@@ -17,8 +17,10 @@ add_library(costream_partition STATIC
   Phases.cpp
   Prehistory.cpp
   Region.cpp
+  ScanNetwork.cpp
   Sides.cpp
   SplitLevels.cpp
+  TilePeriod.cpp
   TileSize.cpp
   Work.cpp
 )

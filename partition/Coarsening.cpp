@@ -77,7 +77,8 @@ private:
     };
     const auto *longer = llvm::upper_bound(periodChoices, periods);
     for (int64_t more : llvm::ArrayRef<int64_t>(longer, periodChoices.end()).take_front(2))
-      consider({groups, more});
+      if (more <= limits_.periods)
+        consider({groups, more});
     for (size_t stride = 1; stride < groups.size(); ++stride)
       for (size_t factor : factorsFor(groups.size(), stride))
         consider({merge(groups, stride, factor), periods});

@@ -13,6 +13,10 @@ struct ClusterLimits {
   double arithmetic = 2048;
   /// Its share of a buffer, which limits the work-items that local memory can serve.
   double footprint = 288;
+  int64_t periods = INT64_MAX; ///< In one step.
+  /// Merging levels need not stop where coarsening does, since it saves a trip through memory.
+  double mergedArithmetic = 4096;
+  double mergedLoadBytes = 1024;
 };
 
 /// The clusters of one step of a phase.

@@ -1,6 +1,7 @@
 #include "partition/Expand.h"
 
 #include "partition/Prehistory.h"
+#include "partition/ScanNetwork.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -45,9 +46,10 @@ int64_t runsPerPeriod(const Rates &rates, const Region &region, const ParallelFo
   int64_t common = commonRepetitions(rates, region);
   int64_t runs = 1;
   for (NodeId node : region.nodes)
-    if (const Trace *form = forms[node].get(); form && runs < tooMany)
-      runs =
-          std::lcm(runs, form->firings / std::gcd(form->firings, rates.repetitions[node] / common));
+    if (const Trace *form = forms[node].get(); form && runs < tooMany) {
+      int64_t firings = form->firings * (form->scan ? blocksPerScan(*form) : 1);
+      runs = std::lcm(runs, firings / std::gcd(firings, rates.repetitions[node] / common));
+    }
   return runs;
 }
 
@@ -61,13 +63,19 @@ public:
         prehistory_(builder_, !settings.strictFloats) {}
 
   Period run() {
-    period_.leads.resize(region_.inputs.size());
     for (EdgeId edge : region_.inputs)
       loadInput(edge);
+    if (const Trace *form = forms_[region_.nodes[0]].get(); form && form->scan) {
+      period_.scan = Scan{form->scan, blocksPerScan(*form)};
+      statePort_ = addPort(form->scan->offsets().back());
+    }
+    period_.leads.resize(period_.portBytes.size());
     for (NodeId node : region_.nodes)
       expand(node);
     for (EdgeId edge : region_.outputs)
       storeOutput(edge);
+    if (period_.scan)
+      storeSummary(*period_.scan->rule);
     annotateNewTerms(0);
     period_.flow = std::move(builder_.flow);
     compact(period_);
@@ -120,6 +128,12 @@ private:
     int32_t port = addPort(output.offsetOf(std::ssize(output.scalars)));
     for (int64_t index = 0; index < std::ssize(output.scalars); ++index)
       builder_.flow.stores.push_back({output.scalars[index], port, output.offsetOf(index)});
+  }
+
+  void storeSummary(const ScanRule &rule) {
+    int32_t port = addPort(period_.portBytes[statePort_]);
+    for (auto [word, offset] : llvm::zip(scanned_.summary, rule.offsets()))
+      builder_.flow.stores.push_back({word, port, offset});
   }
 
   void expand(NodeId id) {
@@ -190,6 +204,8 @@ private:
                   placeTables(trace.tables)};
     blocks.copies.resize(blocks.count * trace.flow.size());
     for (int32_t stage = 0; stage < trace.stages; ++stage) {
+      if (trace.scan && stage + 1 == trace.stages)
+        scan(blocks, [&] { annotateNewTerms(level++ + stage); });
       for (int64_t block = 0; block < blocks.count; ++block)
         for (TermId term = 0; term < trace.flow.size(); ++term)
           if (trace.flow.terms[term].origin == stage)
@@ -198,11 +214,26 @@ private:
     }
     for (int64_t block = 0; block < blocks.count; ++block)
       for (const Store &store : trace.flow.stores) {
+        if (store.target == Trace::stateBuffer)
+          continue;
         Use value = blocks.resolve(store.value, block);
         stream(blocks.node.outputs[store.target]).scalars.push_back(value);
         if (period_.position[value.term] == 0)
           period_.position[value.term] = ++lastPosition_;
       }
+  }
+
+  void scan(Blocks &blocks, llvm::function_ref<void()> endLevel) {
+    const ScanRule &rule = *blocks.trace.scan;
+    std::vector<Summary> summaries(blocks.count);
+    for (int64_t block = 0; block < blocks.count; ++block)
+      for (const Store &store : blocks.trace.flow.stores)
+        if (store.target == Trace::stateBuffer)
+          summaries[block].push_back(blocks.resolve(store.value, block));
+    Summary start;
+    for (auto [word, offset] : llvm::zip(rule.initial, rule.offsets()))
+      start.push_back(builder_.flow.add(Term::load(word.type, statePort_, offset)));
+    scanned_ = buildScanNetwork(builder_, rule, start, summaries, endLevel);
   }
 
   Use instantiate(Term term, Blocks &blocks, int64_t block) {
@@ -211,6 +242,8 @@ private:
     switch (term.kind) {
     case Term::Kind::Constant: return builder_.constant(term.value());
     case Term::Kind::Load: {
+      if (Trace::isState(term))
+        return scanned_.before[block][term.offset()];
       EdgeId edge = blocks.node.inputs[term.source];
       const Stream &input = stream(edge);
       int64_t window = block * blocks.trace.firings * graph_.edges[edge].pop * input.width();
@@ -261,6 +294,8 @@ private:
   std::map<std::tuple<const Trace *, int64_t, std::vector<EdgeId>>, NodeId> instances_;
   std::map<Bytes, int64_t> tableStarts_;
   int32_t lastPosition_ = 0;
+  int32_t statePort_ = 0;
+  ScanNetwork scanned_;
 };
 
 } // namespace

@@ -12,6 +12,7 @@ namespace costream {
 double periodsPerIteration(const Rates &rates, const Region &region, const ParallelForms &forms);
 
 /// Needs a parallel form for each operator. Every term of the result is live.
+/// An operator with a scan must be alone.
 Period expandPeriod(const StreamGraph &graph, const Rates &rates, const Region &region,
                     const ParallelForms &forms, const Settings &settings);
 

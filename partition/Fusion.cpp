@@ -2,11 +2,8 @@
 
 #include "partition/DeviceModel.h"
 #include "partition/Expand.h"
-#include "partition/MergeLinear.h"
-#include "partition/Phases.h"
 #include "partition/Sides.h"
-#include "partition/SplitLevels.h"
-#include "partition/TileSize.h"
+#include "partition/TilePeriod.h"
 
 #include <llvm/ADT/IntEqClasses.h>
 #include <llvm/ADT/STLExtras.h>
@@ -28,17 +25,8 @@ constexpr double codeBudget = 30'000;
 /// loops.
 constexpr int64_t maxEffort = 30'000'000;
 constexpr int64_t maxProgramTerms = 40'000;
-/// What a kernel costs besides its terms, in the same units.
+/// What a kernel costs besides the terms that its searches visit.
 constexpr int64_t effortPerKernel = 10'000;
-constexpr int64_t termsPerKernel = 300;
-
-int64_t codeSizeOf(const Tiling &tiling) {
-  int64_t terms = termsPerKernel;
-  for (const Phase &phase : tiling.phases)
-    for (const Form &form : phase.forms)
-      terms += std::ssize(form.terms);
-  return terms;
-}
 
 /// Kernels, and their cost for one steady iteration.
 struct Cover {
@@ -69,11 +57,13 @@ public:
     std::vector<bool> fusable(graph_.nodes.size());
     Nodes candidates;
     for (NodeId node = 0; node < std::ssize(graph_.nodes); ++node) {
-      fusable[node] = onDevice[node] && (graph_.nodes[node].isRouter() || forms_[node]);
+      fusable[node] =
+          onDevice[node] && (graph_.nodes[node].isRouter() || forms_[node]) && !hasScan(node);
       if (fusable[node])
         candidates.push_back(node);
       else if (onDevice[node])
-        cover.add(coverAlone(node));
+        cover.add(hasScan(node) ? coverConnected(makeRegion(graph_, Region::Kind::Tiled, {node}))
+                                : coverAlone(node));
     }
     limits_.arithmetic =
         std::clamp(codeBudget / (1 + depthOf(candidates)), 16.0, limits_.arithmetic);
@@ -235,6 +225,9 @@ private:
     return {{makeRegion(graph_, Region::Kind::Looped, {node})}, HUGE_VAL};
   }
 
+  /// A scan is a kernel of its own.
+  bool hasScan(NodeId node) const { return forms_[node] && forms_[node]->scan; }
+
   /// One kernel, unless that does not fit or two would be faster.
   Cover coverConnected(Region region) {
     if (effortLeft_ <= 0 || termsLeft_ <= termsPerKernel) {
@@ -247,16 +240,10 @@ private:
     if (isSmallEnough(region) && !region.outputs.empty()) {
       Period period = expandPeriod(graph_, rates_, region, forms_, settings_);
       period.effortLeft = effortLeft_ - effortPerKernel - period.flow.size();
-      if (mayRegroup(settings_, "linear-merging"))
-        mergeLinearLevels(period);
-      splitLargeLevels(period, settings_);
-      retime(period);
+      preparePeriod(period, settings_);
       arithmetic = device::costOf(period.flow);
-      std::optional<Tiling> phases = cutIntoPhases(period, limits_, settings_);
+      region.tiling = tilePeriod(period, limits_, termsLeft_, settings_);
       effortLeft_ = period.effortLeft;
-      if (phases && codeSizeOf(*phases) <= termsLeft_)
-        if (std::optional<Tiling> tiling = chooseTileSize(std::move(*phases), settings_))
-          region.tiling = std::make_shared<const Tiling>(std::move(*tiling));
     }
     if (!region.tiling)
       return region.nodes.size() > 1 ? coverBoth(chooseCut(region.nodes))

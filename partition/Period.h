@@ -1,7 +1,7 @@
 // The token-level dependence graph of a region.
 #pragma once
 
-#include "transform/Dataflow.h"
+#include "partition/Tiling.h"
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 
@@ -18,6 +18,7 @@ struct Period {
   std::vector<int64_t> portBytes; ///< How far each port moves in a period.
   /// For each input, how many bytes before its stream the first period starts. They read as zero.
   std::vector<int64_t> leads;
+  std::optional<Scan> scan; ///< Without its `summaries`.
 
   /// For each term, the length of the longest chain of operators and their stages up to its own; 0
   /// for a leaf.

@@ -15,9 +15,6 @@ namespace {
 constexpr int maxRegisters = 400;
 constexpr size_t maxClusterTerms = 16'000;
 constexpr size_t maxKernelTerms = 16'000;
-/// Merging levels need not stop at the limits of coarsening, since it saves a trip through memory.
-constexpr double mergedArithmetic = 4096;
-constexpr int64_t mergedLoadBytes = 1024;
 
 /// The levels from `first` to `last` as phase number `index`.
 struct Span {
@@ -187,8 +184,8 @@ private:
   bool fits(Span span, const ClusterLimits &base) {
     std::optional<ClusterLimits> size = sizeOfLargest(span);
     return size && size->registers <= std::max(limits_.registers, base.registers + 4) &&
-           size->arithmetic <= std::max(mergedArithmetic, base.arithmetic * 1.25) &&
-           size->footprint <= std::max<double>(mergedLoadBytes, base.footprint);
+           size->arithmetic <= std::max(limits_.mergedArithmetic, base.arithmetic * 1.25) &&
+           size->footprint <= std::max(limits_.mergedLoadBytes, base.footprint);
   }
 
   bool recomputes(Span span, int32_t level) const { return slidesOver_[level].level >= span.first; }

@@ -93,7 +93,8 @@ private:
     Buffer local = placedLocally(tiling_, index, settings.enables("padding"));
     if (buffer.kind == Buffer::Kind::Scratch) {
       buffer = local;
-    } else if (buffer.isPort() && settings.enables("staging")) {
+    } else if (buffer.isPort() && settings.enables("staging") &&
+               (!tiling_.scan || buffer.periodBytes % device::vectorBytes == 0)) {
       double copying = static_cast<double>(buffer.periodBytes) * device::slotsPerStagedByte;
       if (trafficCost(tiling_, index, local) + copying < trafficCost(tiling_, index, buffer))
         worthStaging_[index] = local.padding;
@@ -141,6 +142,8 @@ private:
 
   /// The largest tiles with which one of the heaviest phases fills whole rounds of the group.
   std::set<int64_t> tileSizesFor(int groupSize) {
+    if (tiling_.scan)
+      return {1};
     std::multimap<double, size_t, std::greater<>> byWeight;
     for (size_t index = 0; index < tiling_.phases.size(); ++index) {
       const Phase &phase = tiling_.phases[index];

@@ -7,6 +7,7 @@
 
 #include "transform/Dataflow.h"
 
+#include <algorithm>
 #include <numeric>
 
 namespace costream {
@@ -92,11 +93,24 @@ struct Phase {
   int64_t stepBytes(const Buffer &buffer) const { return stepPeriods * buffer.periodBytes; }
 };
 
+struct ScanRule;
+struct Tiling;
+
+/// State that crosses tiles. A tile is then one period, with two more ports: the last input has the
+/// state before it, and the last output is for its summary.
+struct Scan {
+  std::shared_ptr<const ScanRule> rule;
+  int64_t blocks = 0; ///< In a tile.
+  /// Computes the last output alone, from the real inputs. The tiling itself does the rest.
+  std::shared_ptr<const Tiling> summaries;
+};
+
 struct Tiling {
   /// The inputs, the outputs, the tables, then what each phase but the last leaves for later ones.
   std::vector<Buffer> buffers;
   std::vector<Phase> phases;
   Bytes tables;
+  std::optional<Scan> scan;
 
   int64_t periods = 0;
   int groupSize = 0;
@@ -104,6 +118,11 @@ struct Tiling {
   int64_t groupsPerTile = 1;
   int64_t localBytes = 0;
   double cost = 0; ///< Of one period.
+
+  size_t count(Buffer::Kind kind) const {
+    return std::count_if(buffers.begin(), buffers.end(),
+                         [kind](const Buffer &b) { return b.kind == kind; });
+  }
 };
 
 } // namespace costream

@@ -37,6 +37,7 @@ add_library(costream_runtime STATIC
   Prints.cpp
   Program.cpp
   Routers.cpp
+  Scanner.cpp
   Threads.cpp
   Topology.cpp
   Trace.cpp

@@ -61,13 +61,15 @@ void DeviceWork::prepareLauncher(int32_t task) {
   launcher.awaited = canFault(task) || !isFollowed;
   launcher.ends.resize(topology_.depth);
   launcher.kernel = device_.makeKernel(kernel.name);
+  if (kernel.scan.rowBytes > 0)
+    launcher.scanner = std::make_unique<Scanner>(device_, kernel.scan);
   launcher.faultCopies.assign(std::max(kernel.faults.count, 1) * topology_.depth, NoFault);
   launcher.faultWords = device_.allocateWith(launcher.faultCopies.data(),
                                              int64_t{sizeof(cl_uint)} * kernel.faults.count);
-  launcher.kernel.setArg(0, tables_);
-  launcher.kernel.setArg(1, launcher.faultWords);
+  launcher.setArgument(0, tables_);
+  launcher.setArgument(1, launcher.faultWords);
   if (kernel.numbers >= 0)
-    launcher.kernel.setArg(FirstPortArgument + 2 * kernel.ports.count, cl_long{kernel.numbers});
+    launcher.setArgument(FirstPortArgument + 2 * kernel.ports.count, cl_long{kernel.numbers});
 }
 
 void DeviceWork::setLateTables(const std::vector<std::byte> &tables) {
@@ -200,21 +202,35 @@ void DeviceWork::enqueueKernel(int32_t task, Interval tiles, const Batch &batch)
   const List<KernelPort> ports = portsOf(plan_, plan_.tasks[task]);
   Launcher &launcher = launchers_[task];
   std::vector<cl::Event> after;
-  launcher.kernel.setArg(2, cl_uint(tiles.size()));
-  launcher.kernel.setArg(3, cl_long{tiles.begin});
+  launcher.setArgument(2, cl_uint(tiles.size()));
+  launcher.setArgument(3, cl_long{tiles.begin});
   cl_uint argument = FirstPortArgument;
+  auto addPort = [&](const cl::Buffer &buffer, int64_t offset) {
+    launcher.setArgument(argument++, buffer);
+    launcher.setArgument(argument++, cl_uint(offset));
+  };
+  Scanner *scanner = launcher.scanner.get();
+  if (scanner)
+    scanner->advance(tiles);
+  bool needsStates = scanner != nullptr;
   for (const KernelPort &port : ports) {
+    if (isOutputOf(plan_, plan_.tasks[task], port) && std::exchange(needsStates, false))
+      addPort(scanner->states(), 0);
     const Slot &slot = slotOf(port.edge, batch.number);
     const Route route = topology_.edges[port.edge].route;
     if (route == Route::Upload || route == Route::Download)
       addEvent(after, route == Route::Upload ? slot.written : slot.read);
     const int64_t begin = bytesTouched(port, tiles).begin;
-    launcher.kernel.setArg(argument++, slot.buffer);
-    launcher.kernel.setArg(argument++, cl_uint(begin - slot.base));
+    addPort(slot.buffer, begin - slot.base);
     if (begin < 0)
       device_.kernels().handle().enqueueFillBuffer(
           slot.buffer, cl_uchar{0}, begin - slot.base,
           std::min(-begin, bytesTouched(port, tiles).size()), &after);
+  }
+
+  if (scanner) {
+    addPort(scanner->summaries(), 0);
+    scanner->enqueue(batch, after);
   }
 
   const int64_t groups =

@@ -4,6 +4,7 @@
 #include "runtime/Caller.h"
 #include "runtime/Device.h"
 #include "runtime/HostNodes.h"
+#include "runtime/Scanner.h"
 
 namespace costream::runtime {
 
@@ -67,7 +68,15 @@ private:
   };
 
   struct Launcher {
+    template <typename Value>
+    void setArgument(cl_uint index, const Value &value) {
+      kernel.setArg(index, value);
+      if (scanner)
+        scanner->summariesKernel().setArg(index, value);
+    }
+
     cl::Kernel kernel;
+    std::unique_ptr<Scanner> scanner;
     bool awaited = false;
     bool meetsTransfer = false;
     cl::Buffer faultWords;

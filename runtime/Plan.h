@@ -111,6 +111,28 @@ struct KernelPort {
   int64_t lead = 0;
 };
 
+/// State that crosses tiles. The kernel has one more input, `states`, with a row for the state
+/// before each tile, and one more output, which it leaves alone. Two launches come before it.
+/// `summaries` has the same arguments, and fills that output with a row for what each tile does to
+/// the state. `carry` turns those into `states`, with one row more than there are tiles. Its
+/// arguments are
+///
+///     summaries, previous, uint resume, states, uint tiles, long first_tile
+///
+/// where `previous` is the last launch's states. Its row `resume` is the first tile's, except for
+/// tile 0.
+struct Scan {
+  struct Pass {
+    const char *name = nullptr;
+    int32_t groupSize = 0;
+    int64_t items = 0; ///< For each tile of `summaries`, and for the whole of `carry`.
+  };
+
+  int64_t rowBytes = 0; ///< Zero if the kernel has no scan.
+  Pass summaries;
+  Pass carry;
+};
+
 /// A kernel computes whole tiles, numbered from the start of its streams. Its arguments are
 ///
 ///     global const uchar *tables, global uint *fault, uint tiles, long first_tile,
@@ -133,6 +155,7 @@ struct Kernel {
   /// Unless negative, one more `long` argument after the ports: where in `tables` a function that
   /// kernels share finds the numbers of this one.
   int64_t numbers = -1;
+  Scan scan;
 };
 
 /// One region of the graph. Tasks are in topological order, and hold every node once.

@@ -79,6 +79,8 @@ foreach(name IN LISTS sections)
   harness_test(state/${name} state ${name})
 endforeach()
 
+harness_test(state/accuracy accuracy)
+
 foreach(seed RANGE 0 15 5)
   harness_test(random/${seed} differential --seed=${seed} --count=5)
 endforeach()

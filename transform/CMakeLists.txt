@@ -1,14 +1,18 @@
 add_library(costream_transform STATIC
+  AccurateSum.cpp
+  BlockCopy.cpp
   Contract.cpp
   Counters.cpp
   Dataflow.cpp
   DemandedBits.cpp
   Effects.cpp
   FilledOutputs.cpp
+  FindScan.cpp
   FoldInit.cpp
   Interval.cpp
   KnownState.cpp
   LinearForm.cpp
+  LinearState.cpp
   LocaliseScratch.cpp
   Orbit.cpp
   ParallelForm.cpp
@@ -16,6 +20,8 @@ add_library(costream_transform STATIC
   Recurrence.cpp
   RemoveState.cpp
   Rounding.cpp
+  RunningTotal.cpp
+  ScanRule.cpp
   ShiftedBits.cpp
   ShortenChains.cpp
   SymbolicMemory.cpp

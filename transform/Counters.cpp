@@ -17,18 +17,6 @@ std::optional<int> bitsOfMask(uint64_t mask) {
   return std::has_single_bit(mask + 1) ? std::optional(std::popcount(mask)) : std::nullopt;
 }
 
-/// The bits that `term` keeps of its first operand, if it clears the others.
-std::optional<int> bitsKept(const Dataflow &block, const Term &term) {
-  if (term.arity != 2 || block[term.uses[1]].kind != Term::Kind::Constant)
-    return std::nullopt;
-  uint64_t operand = block[term.uses[1]].payload;
-  if (term.is(Op::And))
-    return bitsOfMask(operand);
-  if (term.is(Op::Remainder) && !isSignedInteger(term.type))
-    return bitsOfMask(operand - 1);
-  return std::nullopt;
-}
-
 std::optional<Affine> combine(Op op, Affine a, Affine b, int width) {
   int bits = std::min({a.bits, b.bits, width});
   if (op == Op::Convert)
@@ -121,6 +109,17 @@ std::optional<Counter> solveFloat(const Dataflow &block, Use state, Use next, Va
 }
 
 } // namespace
+
+std::optional<int> bitsKept(const Dataflow &block, const Term &term) {
+  if (term.arity != 2 || block[term.uses[1]].kind != Term::Kind::Constant)
+    return std::nullopt;
+  uint64_t operand = block[term.uses[1]].payload;
+  if (term.is(Op::And))
+    return bitsOfMask(operand);
+  if (term.is(Op::Remainder) && !isSignedInteger(term.type))
+    return bitsOfMask(operand - 1);
+  return std::nullopt;
+}
 
 std::optional<Counter> solveCounter(const Dataflow &block, Use state, Use next, Value initial,
                                     DataflowBuilder &builder) {

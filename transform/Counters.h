@@ -16,4 +16,7 @@ struct Counter {
 std::optional<Counter> solveCounter(const Dataflow &block, Use state, Use next, Value initial,
                                     DataflowBuilder &builder);
 
+/// The low bits that `term` keeps of its first operand, if it clears the others.
+std::optional<int> bitsKept(const Dataflow &block, const Term &term);
+
 } // namespace costream

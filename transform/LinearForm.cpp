@@ -22,15 +22,14 @@ std::optional<LinearForm> productOf(const Dataflow &flow, Use a, Use b) {
   return std::nullopt;
 }
 
-/// Factors can each be in range, and so can all that they give, while their product is not.
+} // namespace
+
 bool fitsType(const LinearForm &form, Scalar type) {
   double largest = form.empty() ? 1 : 0;
   for (Weighted part : form)
     largest = std::max(largest, std::isfinite(part.weight) ? std::abs(part.weight) : HUGE_VAL);
   return type == Scalar::F32 ? std::isnormal(static_cast<float>(largest)) : std::isnormal(largest);
 }
-
-} // namespace
 
 std::optional<LinearForm> linearStep(const Dataflow &flow, const Term &term) {
   if (term.kind != Term::Kind::Apply || !isFloat(term.type) || term.isExact)

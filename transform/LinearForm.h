@@ -17,6 +17,10 @@ using LinearForm = llvm::SmallVector<Weighted, 2>;
 /// `term` in terms of its operands, if it is linear in them and may be regrouped.
 std::optional<LinearForm> linearStep(const Dataflow &flow, const Term &term);
 
+/// Whether `type` can hold the weights. Factors can each be in range, and so can all that they
+/// give, while their product is not.
+bool fitsType(const LinearForm &form, Scalar type);
+
 /// What `expandLinear` does with a linear term.
 enum class Opening : uint8_t {
   Closed,

@@ -44,10 +44,10 @@ Location findUpdate(const Operator &op, const Variable &variable) {
 class Search {
 public:
   Search(const Operator &op, std::vector<int64_t> popBytes, const Settings &settings)
-      : op_(op),
-        settings_(settings), request_{std::move(popBytes)}, options_{.regroups = mayRegroup(
-                                                                         settings, "recurrences")} {
-  }
+      : op_(op), settings_(settings), request_{std::move(popBytes)},
+        options_{.regroups = mayRegroup(settings, "recurrences"),
+                 .scans = settings.enables("scans"),
+                 .scansFloats = !settings.strictFloats} {}
 
   std::optional<Trace> run() {
     if (!op_.state.empty() && !findInitialState())
@@ -59,7 +59,7 @@ public:
     first.removed.resize(request_.state.size());
     for (size_t index = 0; index < request_.state.size(); ++index)
       request_.state[index].isKnown = !first.removed[index];
-    options_.tabulates = true;
+    options_.isLastResort = true;
     std::optional<Trace> unrolled = attempt().trace;
     request_.longestCycle = std::max(longBlock(), longCycleBytes / firingBytes());
     if (!unrolled || unrolled->firings <= request_.longestCycle)
@@ -111,6 +111,7 @@ private:
     std::optional<Trace> block;
     StateRemoval removal;
     Obstacle obstacle; ///< If there is no block.
+    bool isAccurate = false;
   };
 
   StateRemoval attempt() {
@@ -121,14 +122,15 @@ private:
       Attempt longer = attempt(firings);
       if (!longer.removal.trace)
         break;
-      if (isAccurate(longer))
+      if (longer.isAccurate)
         return longer.removal;
     }
     StateRemoval &removal = shortest.removal;
-    if (removal.trace && !isAccurate(shortest)) {
+    if (removal.trace && !shortest.isAccurate) {
       removal.trace.reset();
-      removal.culprits = removal.regrouped;
-      removal.reason = "is a linear recurrence that would lose accuracy if it were regrouped";
+      removal.culprits = removal.fading;
+      llvm::append_range(removal.culprits, removal.regrouped);
+      removal.reason = "is a recurrence that would lose accuracy if it were regrouped";
     }
     if (!removal.trace)
       obstacle_ = shortest.block ? blame(removal) : shortest.obstacle;
@@ -145,13 +147,24 @@ private:
     if (mayRegroup(settings_, "contraction"))
       result.block->flow = contractMultiplyAdds(result.block->flow);
     result.removal = removeState(*result.block, request_.state, options_);
+    result.isAccurate = isAccurate(result);
+    if (options_.isLastResort && !result.isAccurate && !result.removal.regrouped.empty()) {
+      // A scan keeps more digits than a halo does.
+      RemovalOptions onlyScans = options_;
+      onlyScans.regroups = false;
+      Attempt scanned{result.block, removeState(*result.block, request_.state, onlyScans)};
+      scanned.isAccurate = isAccurate(scanned);
+      if (scanned.isAccurate)
+        return scanned;
+    }
     return result;
   }
 
   bool isAccurate(const Attempt &attempt) const {
-    return attempt.block && attempt.removal.trace &&
-           (attempt.removal.regrouped.empty() ||
-            roundsAlike(*attempt.block, *attempt.removal.trace, request_));
+    const StateRemoval &removal = attempt.removal;
+    return attempt.block && removal.trace &&
+           (removal.regrouped.empty() || roundsAlike(*attempt.block, *removal.trace, request_)) &&
+           (removal.fading.empty() || survivesSilence(*attempt.block, removal.fading, request_));
   }
 
   Obstacle blame(const StateRemoval &removal) const {

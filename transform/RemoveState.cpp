@@ -1,13 +1,13 @@
 #include "transform/RemoveState.h"
 
 #include "transform/Counters.h"
+#include "transform/FindScan.h"
+#include "transform/LinearState.h"
 #include "transform/Orbit.h"
 #include "transform/Recurrence.h"
 #include "transform/ShiftedBits.h"
 
 #include <llvm/ADT/STLExtras.h>
-
-#include <map>
 
 namespace costream {
 namespace {
@@ -16,92 +16,62 @@ constexpr size_t maxRecurrenceOrder = 16;
 constexpr int32_t maxStages = 24;
 constexpr int64_t maxVisits = 20'000'000;
 
-using Group = std::vector<int64_t>; ///< Scalars of the state.
+constexpr std::string_view tooDeep = "passes through too many stages of arithmetic";
 
 bool isExactFloat(const Term &term) { return term.isExact && isFloat(term.type); }
 
-/// Copies the terms of a block as their operands become available. Each scalar of the state becomes
-/// available once its next value is, or else with the others of its cycle.
+/// Gives each scalar of the state a value once its next value has one, or else with the others of
+/// its cycle. What needs a scan, and what waits for that, comes last.
 class Remover {
 public:
   Remover(const Trace &block, std::span<const StateScalar> state, RemovalOptions options)
-      : whole_(block), block_(block.flow), state_(state), options_(options), next_(state.size()),
-        loads_(state.size()),
-        copies_(block_.terms.size()), trace_{.tables = block.tables, .firings = block.firings} {
+      : whole_(block), block_(block.flow), state_(state), options_(options), copy_(block_, state),
+        builder_(copy_.builder), trace_{.tables = block.tables, .firings = block.firings} {
     for (const Store &store : block_.stores)
-      if (store.target == Trace::stateBuffer)
-        next_[store.offset] = store.value;
-      else
+      if (store.target != Trace::stateBuffer)
         outputs_.push_back(store);
-    for (TermId id = 0; id < block_.size(); ++id)
-      if (Trace::isState(block_.terms[id]))
-        loads_[block_.terms[id].offset()] = {id};
   }
 
   StateRemoval run() {
     std::vector<Use> roots;
     for (const Store &store : outputs_)
       roots.push_back(store.value);
-    Group pending = missingFor(roots);
-    StateRemoval result{.removed = std::vector<bool>(state_.size(), true)};
-    for (int64_t scalar : pending)
-      result.removed[scalar] = false;
-    const Group needed = pending;
-    bool isStuck = false;
-    for (copyReadyTerms(); !pending.empty() && visits_ <= maxVisits; copyReadyTerms()) {
-      isStuck = !removeDelays(pending) && !removeCycle(pending);
-      if (isStuck)
-        break;
-      llvm::erase_if(pending, [&](int64_t scalar) {
-        return result.removed[scalar] = isCopied(loads_[scalar]);
-      });
-    }
-    for (int64_t scalar : counters_)
-      result.removed[scalar] = false;
-    if (pending.empty())
+    const Group needed = copy_.missingFor(roots);
+    if (removeAll(needed) && scanTheRest()) {
       finish();
-    if (pending.empty() && trace_.stages <= maxStages)
-      result.trace = trace_;
-    result.regrouped = regrouped_;
-    result.culprits = isStuck ? culprits_ : needed;
-    result.reason = isStuck ? reason_ : "passes through too many stages of arithmetic";
-    result.prefersLongBlock = prefersLongBlock_ || trace_.stages > 2;
-    return result;
+      if (trace_.stages <= maxStages)
+        result_.trace = trace_;
+      else
+        refuse(needed, tooDeep);
+    }
+    result_.removed.assign(state_.size(), true);
+    for (int64_t scalar : needed)
+      result_.removed[scalar] = isRemoved(scalar) && !llvm::is_contained(counters_, scalar);
+    result_.prefersLongBlock |= trace_.stages > 2;
+    return std::move(result_);
   }
 
 private:
-  bool isCopied(Use use) const { return copies_[use.term].has_value(); }
-  Use copyOf(Use use) const { return copies_[use.term].value_or(Use{}); }
+  bool isRemoved(int64_t scalar) const { return copy_.has(copy_.loads[scalar]); }
 
-  void copyReadyTerms() {
-    visits_ += block_.size();
-    for (TermId id = 0; id < block_.size(); ++id) {
-      Term term = block_.terms[id];
-      if (copies_[id] || Trace::isState(term) ||
-          !llvm::all_of(term.operands(), [&](Use operand) { return isCopied(operand); }))
-        continue;
-      for (Use &operand : term.operands())
-        operand = copyOf(operand);
-      copies_[id] = builder_.flow.add(term);
-    }
+  bool refuse(Group culprits, std::string_view reason) {
+    result_.culprits = std::move(culprits);
+    result_.reason = reason;
+    return false;
   }
 
-  /// The state that `pending` waits for, directly or through other state.
-  Group missingFor(std::vector<Use> pending) {
-    Group missing;
-    std::vector<bool> seen(block_.terms.size());
-    for (; !pending.empty(); ++visits_) {
-      Use use = pending.back();
-      pending.pop_back();
-      if (seen[use.term] || isCopied(use))
-        continue;
-      seen[use.term] = true;
-      llvm::append_range(pending, block_[use].operands());
-      if (Trace::isState(block_[use]))
-        pending.push_back(next_[missing.emplace_back(block_[use].offset())]);
+  bool removeAll(const Group &needed) {
+    Group pending = needed;
+    for (copy_.copyReadyTerms(); !pending.empty(); copy_.copyReadyTerms()) {
+      if (copy_.visits > maxVisits)
+        return refuse(needed, tooDeep);
+      if (!removeDelays(pending) && !removeCycle(pending))
+        return false;
+      llvm::erase_if(pending, [&](int64_t scalar) {
+        return isRemoved(scalar) || llvm::is_contained(scanned_, scalar);
+      });
     }
-    llvm::sort(missing);
-    return missing;
+    return true;
   }
 
   Use addHistory(Use value, std::vector<Value> before) {
@@ -128,9 +98,10 @@ private:
   bool removeDelays(const Group &pending) {
     bool removedAny = false;
     auto remove = [&](int64_t scalar) {
-      if (isCopied(loads_[scalar]) || !isCopied(next_[scalar]))
+      const Use next = copy_.next[scalar];
+      if (isRemoved(scalar) || !copy_.has(next))
         return;
-      copies_[loads_[scalar].term] = delayed(copyOf(next_[scalar]), state_[scalar].initial);
+      copy_.supply(scalar, delayed(copy_.of(next), state_[scalar].initial));
       removedAny = true;
     };
     // Both ways, since a register can shift in either.
@@ -142,124 +113,144 @@ private:
   /// Takes a cycle that waits for no other.
   bool removeCycle(const Group &pending) {
     Group cycle = pending;
-    for (size_t index = 0; index < cycle.size() && visits_ <= maxVisits;) {
-      Group inner = missingFor({next_[cycle[index]]});
+    for (size_t index = 0; index < cycle.size() && copy_.visits <= maxVisits;) {
+      Group inner = copy_.missingFor({copy_.next[cycle[index]]});
       index = inner.size() < cycle.size() ? 0 : index + 1;
       cycle = inner;
     }
-    culprits_ = cycle;
-    reason_ =
-        "depends on its own earlier value and on the input, and is no linear recurrence of floats";
+    if (copy_.visits > maxVisits)
+      return refuse(cycle, tooDeep);
+    refuse(cycle, "depends on its own earlier value and on the input, and is no linear "
+                  "recurrence or running total");
     if (cycle.size() == 1 && (removeCounter(cycle.front()) || removeShiftedBits(cycle.front())))
       return true;
-    return removeRecurrence(cycle) || (options_.tabulates && tabulate(cycle));
+    return removeRecurrence(cycle) ||
+           (options_.isLastResort && (tabulate(cycle) || leaveForScan(cycle, pending)));
   }
 
   bool removeCounter(int64_t scalar) {
-    std::optional<Counter> counter =
-        solveCounter(block_, loads_[scalar], next_[scalar], state_[scalar].initial, builder_);
+    std::optional<Counter> counter = solveCounter(block_, copy_.loads[scalar], copy_.next[scalar],
+                                                  state_[scalar].initial, builder_);
     if (!counter)
       return false;
-    copies_[loads_[scalar].term] = counter->value;
+    copy_.supply(scalar, counter->value);
     counters_.push_back(scalar);
-    prefersLongBlock_ |= counter->isCostly;
+    result_.prefersLongBlock |= counter->isCostly;
     return true;
   }
 
   /// If a block leaves none of the old bits, its next value follows from any old value.
   bool removeShiftedBits(int64_t scalar) {
     const StateScalar &state = state_[scalar];
-    TermId load = loads_[scalar].term;
+    TermId load = copy_.loads[scalar].term;
     std::vector<uint64_t> masks = findBitsFrom(block_, load);
-    if (uint64_t left = masks[next_[scalar].term] & state.demanded; left != 0) {
-      prefersLongBlock_ |= left != (masks[load] & state.demanded);
+    if (uint64_t left = masks[copy_.next[scalar].term] & state.demanded; left != 0) {
+      result_.prefersLongBlock |= left != (masks[load] & state.demanded);
       return false;
     }
-    std::vector<std::optional<Use>> exact = copies_;
-    copies_[load] = builder_.constant(state.initial);
-    copyReadyTerms();
-    exact[load] = delayed(copyOf(next_[scalar]), state.initial);
-    copies_ = std::move(exact);
+    copy_.supply(scalar, delayed(copy_.nextFrom({scalar}, state.initial)[0], state.initial));
     return true;
   }
 
   bool tabulate(const Group &cycle) {
-    Orbit orbit(whole_, state_, next_, cycle);
+    Orbit orbit(whole_, state_, copy_.next, cycle);
     if (!orbit.dependsOnInput())
-      reason_ = "does not depend on the input, but is no counter and takes too long to repeat";
+      refuse(cycle, "does not depend on the input, but is no counter and takes too long to repeat");
     if (!orbit.findRepetition())
       return false;
     Use row = orbit.buildRow(builder_);
     for (int64_t scalar : cycle)
-      copies_[loads_[scalar].term] = orbit.buildValue(scalar, row, builder_, trace_.tables);
-    prefersLongBlock_ = true;
+      copy_.supply(scalar, orbit.buildValue(scalar, row, builder_, trace_.tables));
+    result_.prefersLongBlock = true;
     return true;
   }
 
-  /// Splits the next value of `scalar` into `row` times the cycle's state, and the rest.
-  std::optional<LinearForm> splitRecurrence(const Group &cycle, int64_t scalar,
-                                            std::vector<double> &row) {
-    // Opening a mere scaling lets the sum share its operand with the block's own code.
-    auto opening = [&](TermId id) {
-      const Term &term = block_.terms[id];
-      bool scales = term.is(Op::Multiply) || term.is(Op::Negate) || term.is(Op::Convert);
-      return scales || !isCopied({id}) ? Opening::Open : Opening::Closed;
-    };
-    if (!isFloat(state_[scalar].initial.type))
-      return std::nullopt;
-    LinearForm rest;
-    // Latest first, so that each has its whole weight before it is expanded.
-    std::map<TermId, double, std::greater<>> pending{{next_[scalar].term, 1}};
-    for (; !pending.empty(); pending.erase(pending.begin())) {
-      auto [root, scale] = *pending.begin();
-      std::optional<LinearForm> form = expandLinear(block_, {root}, opening, maxVisits);
-      if (!form)
-        return std::nullopt;
-      for (auto [value, weight] : *form) {
-        const Term &term = block_[value];
-        auto [a, b, addend] = term.uses;
-        if (isCopied(value)) {
-          rest.push_back({copyOf(value), scale * weight});
-        } else if (Trace::isState(term)) {
-          row[llvm::find(cycle, term.offset()) - cycle.begin()] += scale * weight;
-        } else if (term.is(Op::Fma) && !term.isExact && isCopied(a) && isCopied(b)) {
-          rest.push_back({builder_.apply(Op::Multiply, copyOf(a), copyOf(b)), scale * weight});
-          pending[addend.term] += scale * weight;
-        } else {
-          return std::nullopt;
-        }
-      }
+  /// Adds `cycle` to what is scanned, with all of `pending` that waits for it.
+  bool leaveForScan(const Group &cycle, const Group &pending) {
+    if (cycle.size() > maxScannedScalars)
+      return false;
+    const std::optional<FoundScan> scan = findScan(copy_, cycle);
+    // A float that only adds a constant drifts in a way that programs show, so it keeps its order.
+    if (!scan || (scan->regroupsFloats && cycle.size() == 1 &&
+                  !Orbit(whole_, state_, copy_.next, cycle).dependsOnInput()))
+      return false;
+    if (!options_.scans)
+      return refuse(cycle, "needs a scan, which --disable rules out");
+    if (scan->regroupsFloats && !options_.scansFloats)
+      return refuse(cycle, "needs its floats regrouped, which --fp=strict rules out");
+    llvm::append_range(scanned_, cycle);
+    for (size_t known = 0; known < scanned_.size() && scanned_.size() <= maxScannedScalars;) {
+      known = scanned_.size();
+      const std::vector<bool> waits = copy_.termsAfter(scanned_);
+      for (int64_t scalar : pending)
+        if (waits[copy_.next[scalar].term] && !llvm::is_contained(scanned_, scalar))
+          scanned_.push_back(scalar);
     }
-    return rest;
+    result_.prefersLongBlock = true;
+    return scanned_.size() <= maxScannedScalars ||
+           refuse(scanned_, "needs a scan of more than 8 values");
+  }
+
+  bool scanTheRest() {
+    if (scanned_.empty())
+      return true;
+    std::optional<FoundScan> scan = findScan(copy_, scanned_);
+    if (!scan || (scan->regroupsFloats && !options_.scansFloats))
+      return refuse(scanned_,
+                    "needs a scan, but other state depends on it and is not linear in it");
+    if (scan->losesAccuracy)
+      return refuse(scanned_,
+                    "is a linear recurrence that grows too fast to be regrouped accurately");
+    for (int64_t word = 0; word < std::ssize(scan->summary); ++word)
+      builder_.flow.stores.push_back({scan->summary[word], Trace::stateBuffer, word});
+    // Computing twice is cheaper than keeping values while the scan runs.
+    copy_.forgetOperations();
+    for (auto [scalar, value] : llvm::zip(scanned_, scan->values))
+      copy_.supply(scalar, value);
+    copy_.copyReadyTerms();
+    trace_.scan = std::make_shared<const ScanRule>(std::move(scan->rule));
+    result_.fading = scan->fading;
+    return true;
+  }
+
+  std::optional<Recurrence> findRecurrence(const Group &cycle) {
+    Recurrence recurrence;
+    for (int64_t scalar : cycle) {
+      if (!isFloat(state_[scalar].initial.type))
+        return std::nullopt;
+      std::optional<LinearState<Quad>> split = splitFloat(copy_, scalar, /*opensScalings=*/true);
+      if (!split)
+        return std::nullopt;
+      std::vector<double> &row = recurrence.step.emplace_back();
+      for (int64_t column : cycle)
+        row.push_back(static_cast<double>(split->weights[column]));
+      LinearForm &addition = recurrence.additions.emplace_back();
+      for (auto [value, weight] : split->addends)
+        addition.push_back({value, static_cast<double>(weight)});
+      recurrence.initial.push_back(state_[scalar].initial);
+    }
+    return recurrence;
   }
 
   bool removeRecurrence(const Group &cycle) {
-    if (cycle.size() > maxRecurrenceOrder) {
-      reason_ = "feeds back through more than 16 values";
+    if (cycle.size() > maxRecurrenceOrder)
+      return refuse(cycle, "feeds back through more than 16 values");
+    if (llvm::any_of(cycle,
+                     [&](int64_t scalar) { return isExactFloat(block_[copy_.next[scalar]]); }))
+      refuse(cycle,
+             "feeds back, and the operator turns it into an integer, so it cannot be regrouped");
+    const std::optional<Recurrence> recurrence = findRecurrence(cycle);
+    if (!recurrence)
       return false;
-    }
-    if (llvm::any_of(cycle, [&](int64_t scalar) { return isExactFloat(block_[next_[scalar]]); }))
-      reason_ = "feeds back, and the operator turns it into an integer, so it cannot be regrouped";
-    Recurrence recurrence;
-    for (int64_t scalar : cycle) {
-      std::optional<LinearForm> addition =
-          splitRecurrence(cycle, scalar, recurrence.step.emplace_back(cycle.size()));
-      if (!addition)
-        return false;
-      recurrence.additions.push_back(*addition);
-      recurrence.initial.push_back(state_[scalar].initial);
-    }
-    reason_ =
-        options_.regroups
-            ? "is a linear recurrence that decays too slowly, or not at all"
-            : "is a linear recurrence, which --fp=strict and --disable=recurrences keep in order";
     if (!options_.regroups)
-      return false;
-    prefersLongBlock_ = true;
-    std::optional<WarmUp> warmUp = findWarmUp(recurrence);
+      return refuse(
+          cycle,
+          "is a linear recurrence, which --fp=strict and --disable=recurrences keep in order");
+    result_.prefersLongBlock = true;
+    std::optional<WarmUp> warmUp = findWarmUp(*recurrence);
     if (!warmUp)
-      return false;
-    llvm::append_range(regrouped_, cycle);
+      return refuse(cycle, "is a linear recurrence of more than 8 values that decays too slowly");
+    llvm::append_range(result_.regrouped, cycle);
     std::vector<Use> additions;
     for (auto [sum, initial] : llvm::zip(warmUp->additions, warmUp->initial))
       additions.push_back(
@@ -270,7 +261,7 @@ private:
         for (auto [addition, weight] : llvm::zip(additions, warmUp->weights[age - 1][row]))
           if (weight != 0)
             sum.push_back({addition.later(-age), weight});
-      copies_[loads_[cycle[row]].term] = buildSum(builder_, state_[cycle[row]].initial.type, sum);
+      copy_.supply(cycle[row], buildSum(builder_, state_[cycle[row]].initial.type, sum));
     }
     return true;
   }
@@ -278,10 +269,13 @@ private:
   /// Puts each term in the last stage that it can be in, so that little passes between stages.
   void finish() {
     for (Store store : outputs_)
-      builder_.flow.stores.push_back({copyOf(store.value), store.target});
+      builder_.flow.stores.push_back({copy_.of(store.value), store.target});
     trace_.flow = removeDeadTerms(builder_.flow);
     std::vector<Term> &terms = trace_.flow.terms;
     std::vector<int32_t> stagesAfter(terms.size());
+    for (const Store &store : trace_.flow.stores)
+      if (store.target == Trace::stateBuffer)
+        stagesAfter[store.value.term] = 1;
     for (TermId id = trace_.flow.size() - 1; id >= 0; --id) {
       trace_.stages = std::max(trace_.stages, stagesAfter[id] + 1);
       for (Use operand : terms[id].operands())
@@ -296,18 +290,13 @@ private:
   const Dataflow &block_;
   std::span<const StateScalar> state_;
   RemovalOptions options_;
-  std::vector<Use> next_;
-  std::vector<Use> loads_;
+  BlockCopy copy_;
+  DataflowBuilder &builder_;
   std::vector<Store> outputs_;
-  std::vector<std::optional<Use>> copies_;
-  DataflowBuilder builder_;
   Trace trace_;
-  bool prefersLongBlock_ = false;
-  int64_t visits_ = 0;
   Group counters_;
-  Group regrouped_;
-  Group culprits_;
-  std::string_view reason_;
+  Group scanned_;
+  StateRemoval result_;
 };
 
 } // namespace

@@ -9,8 +9,10 @@ struct StateRemoval {
   std::optional<Trace> trace; ///< With no state, if all that the outputs need could go.
   /// Whether the fixed cost of a block is high, so that a longer one would do better.
   bool prefersLongBlock = false;
-  /// The scalars of the recurrences that were regrouped.
+  /// The scalars of the recurrences that became weighted sums.
   std::vector<int64_t> regrouped;
+  /// The scalars of a scan that tend to zero in silence.
+  std::vector<int64_t> fading;
   /// For each scalar of the state: not needed, or gone and no counter. Other state may go once a
   /// counter is traced as the number that it is.
   std::vector<bool> removed;
@@ -23,8 +25,11 @@ struct RemovalOptions {
   /// A linear recurrence that decays below rounding becomes a weighted sum of what the last few
   /// blocks each added to it.
   bool regroups = false;
-  /// State that ignores the input and comes to repeat becomes a table.
-  bool tabulates = false;
+  /// State that ignores the input and comes to repeat becomes a table. What is left then becomes a
+  /// scan if it can, given `scans`; one that regroups floats needs `scansFloats` too.
+  bool isLastResort = false;
+  bool scans = false;
+  bool scansFloats = false;
 };
 
 /// A delay becomes a use of an earlier block, as does an integer whose bits all leave it within a

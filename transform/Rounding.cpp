@@ -1,5 +1,7 @@
 #include "transform/Rounding.h"
 
+#include "transform/ScanRule.h"
+
 #include <llvm/ADT/STLExtras.h>
 
 #include <cmath>
@@ -29,12 +31,11 @@ public:
       : request_(request), loudBlocks_(loudBlocks), blocks_(blocks) {}
 
   /// Gives the outputs that are floats. With `nudges`, results move at random by up to one ulp.
-  std::vector<double> run(const Trace &trace, bool nudges) {
+  std::vector<double> run(const Trace &trace, std::vector<Value> initial, bool nudges) {
     std::vector<double> outputs;
     values_.clear();
-    state_.clear();
-    for (const StateScalar &scalar : request_.state)
-      state_.push_back(scalar.initial);
+    state_ = std::move(initial);
+    std::vector<Value> stored = state_;
     for (int64_t block = 0; block < blocks_; ++block) {
       for (const Term &term : trace.flow.terms) {
         Value value = evaluate(trace, term, block);
@@ -44,9 +45,10 @@ public:
       }
       for (const Store &store : trace.flow.stores)
         if (Value value = valueOf(trace, store.value, block); store.target == Trace::stateBuffer)
-          state_[store.offset] = value;
+          stored[store.offset] = value;
         else if (isFloat(value.type))
           outputs.push_back(value.asReal());
+      state_ = trace.scan ? scanned(*trace.scan, stored) : stored;
     }
     return outputs;
   }
@@ -71,6 +73,21 @@ private:
                           ? Value::ofReal(type, std::ldexp(static_cast<double>(random_()), -64))
                           : Value::ofInteger(type, static_cast<int64_t>(random_() % 128));
     return entry->second;
+  }
+
+  /// The state after a block with this summary.
+  std::vector<Value> scanned(const ScanRule &rule, const std::vector<Value> &summary) const {
+    DataflowBuilder folder;
+    Summary earlier;
+    Summary later;
+    for (auto [before, own] : llvm::zip(state_, summary)) {
+      earlier.push_back(folder.constant(before));
+      later.push_back(folder.constant(own));
+    }
+    std::vector<Value> after;
+    for (Use word : rule.join(folder, earlier, later, 1))
+      after.push_back(folder[word].value());
+    return after;
   }
 
   Value evaluate(const Trace &trace, const Term &term, int64_t block) {
@@ -117,6 +134,13 @@ int64_t reachOf(const Trace &trace) {
   return reach;
 }
 
+std::vector<Value> initialOf(const BlockRequest &request) {
+  std::vector<Value> values;
+  for (const StateScalar &scalar : request.state)
+    values.push_back(scalar.initial);
+  return values;
+}
+
 } // namespace
 
 bool roundsAlike(const Trace &block, const Trace &parallel, const BlockRequest &request) {
@@ -125,9 +149,29 @@ bool roundsAlike(const Trace &block, const Trace &parallel, const BlockRequest &
       std::max(leastBlocks, std::min(trialFirings / block.firings, maxValues / terms));
   const int64_t silent = std::min(reachOf(parallel) + leastBlocks, maxValues / terms);
   Trial trial(request, loud, loud + silent);
-  const std::vector<double> plain = trial.run(block, /*nudges=*/false);
-  const double noise = distance(plain, trial.run(block, /*nudges=*/true));
-  return distance(plain, trial.run(parallel, /*nudges=*/false)) <= allowance * noise;
+  const std::vector<Value> initial = initialOf(request);
+  const std::vector<double> plain = trial.run(block, initial, /*nudges=*/false);
+  const double noise = distance(plain, trial.run(block, initial, /*nudges=*/true));
+  const std::vector<double> regrouped =
+      trial.run(parallel, parallel.scan ? parallel.scan->initial : initial, /*nudges=*/false);
+  return distance(plain, regrouped) <= allowance * noise;
+}
+
+bool survivesSilence(const Trace &block, std::span<const int64_t> fading,
+                     const BlockRequest &request) {
+  // Long enough for what a short delay holds at first to leave it.
+  constexpr int64_t silentFirings = 64;
+  const int64_t blocks = 1 + silentFirings / block.firings;
+  Trial trial(request, 0, blocks);
+  auto lastBlockFrom = [&](double faint) {
+    std::vector<Value> state = initialOf(request);
+    for (int64_t scalar : fading)
+      state[scalar] = Value::ofReal(state[scalar].type, faint);
+    std::vector<double> outputs = trial.run(block, state, /*nudges=*/false);
+    outputs.erase(outputs.begin(), outputs.end() - std::ssize(outputs) / blocks);
+    return outputs;
+  };
+  return std::isfinite(distance(lastBlockFrom(1e-15), lastBlockFrom(0)));
 }
 
 } // namespace costream

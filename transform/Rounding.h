@@ -11,4 +11,9 @@ namespace costream {
 /// envelope, which in silence drops to zero where it would have faded.
 bool roundsAlike(const Trace &block, const Trace &parallel, const BlockRequest &request);
 
+/// Whether the outputs of `block` stay finite if the `fading` scalars reach zero, as they do in a
+/// scan. In the source, rounding holds them a little above it.
+bool survivesSilence(const Trace &block, std::span<const int64_t> fading,
+                     const BlockRequest &request);
+
 } // namespace costream

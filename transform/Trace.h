@@ -7,6 +7,8 @@
 
 namespace costream {
 
+struct ScanRule;
+
 /// A block of firings with its loops unrolled, its calls inlined and its branches turned into
 /// selects. Loads read the inputs, from the start of the first window. Each scalar of each output
 /// has a store, in order.
@@ -26,6 +28,10 @@ struct Trace {
   int32_t stages = 1;
   /// What each `History` term is 1, 2, ... blocks before the first. The last value repeats.
   std::vector<std::vector<Value>> histories;
+
+  /// If there is one, the last stage loads the words of a state, and earlier stages store those of
+  /// the block's summary, both in `stateBuffer`.
+  std::shared_ptr<const ScanRule> scan;
 };
 
 struct BlockRequest {

@@ -130,7 +130,7 @@ TEST(HostOperators, ShortenOnlyChainsThatTheNextFiringWaitsFor) {
   EXPECT_THAT(hostCode("x *= s; s = 1 - 0.5f * (x < 0 ? -x : x); if (s >= 2) s = 2;"),
               AllOf(HasSubstr("fmaf("), HasSubstr("fabsf("), HasSubstr("lesser_f32("),
                     Not(HasSubstr("memset"))));
-  EXPECT_THAT(hostCode("s += x * x;"), Not(HasSubstr("fmaf(")));
+  EXPECT_THAT(hostCode("s += x * x; print(s);"), Not(HasSubstr("fmaf(")));
   EXPECT_THAT(hostCode("s = (int)(s * x + 1);"), Not(HasSubstr("fmaf(")));
 }
 

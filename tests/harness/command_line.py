@@ -47,7 +47,7 @@ composite Main(input stream<int x> In) {
     } };
   B = Total(A) { int sum, count; work {
       count++;
-      sum += A[0].x;
+      sum += sum * A[0].x + 1;
       B[0].x = sum + count;
     } };
   C = Twice(B) { work { C[0].x = 2 * B[0].x; } };

@@ -25,6 +25,8 @@ BEFORE = {"name": "Before", "state": "", "work": "y = x - In[2].x + 1;", "window
 AFTER = {"name": "After", "state": "", "work": "y = x + In[3].x;", "window": "4, 3"}
 #: Of an operator's largest output, for floats under --fp=fast.
 TOLERANCE = 2e-5
+#: In state that needs a scan, the interpreter's own rounding piles up. See accuracy.py.
+SCAN_TOLERANCE = 1e-4
 
 
 @dataclass
@@ -68,29 +70,40 @@ def check_section(tools: Toolchain, section: Section, strict: bool, folder: Path
     source = folder / "program.cos"
     source.write_text(section.program(with_neighbours=not strict))
     flags = ["--fp=strict"] if strict else []
+    has_scans = False
     if not strict and all(line.count("::") == 1 for line in section.lines):
         said = execute([tools.costreamc, "explain", source], folder).stdout
         if "\n  serial " in said:
             raise Failure(f"an operator is serial:\n{said}")
-    compiled = tools.compile(source, flags, folder).native
+        has_scans = "\n  scan " in said
+    compiled = tools.compile(source, flags, folder)
     is_float = section.type == "float"
 
     def run(runner: Runner, *args: str) -> NDArray[Any]:
         runner.run(["--in=in.bin", "--out=out.bin", *args], folder)
         return np.fromfile(folder / "out.bin", "f4" if is_float else "i4")
 
+    share = SCAN_TOLERANCE if has_scans else TOLERANCE
     numbers = np.random.default_rng(1)
-    for length, *args in ((30_011,), (1_501, "--expansion=1"), (11, "--expansion=3")):
+    runs = [
+        (compiled.native, 30_011, []),
+        (compiled.native, 1_501, ["--expansion=1"]),
+        (compiled.native, 11, ["--expansion=3"]),
+    ]
+    if compiled.simulated and has_scans:
+        # Several tiles of a scan, in batches that end inside them.
+        runs += [(compiled.native, 30_011, ["--expansion=499"]), (compiled.simulated, 9_001, [])]
+    for runner, length, args in runs:
         tokens = numbers.uniform(-1, 1, length)
         (tokens.astype("f4") if is_float else (tokens * 2**31).astype("i4")).tofile(
             folder / "in.bin"
         )
-        want, got = run(tools.interpreter(source)), run(compiled, *args)
+        want, got = run(tools.interpreter(source)), run(runner, *args)
         if len(got) != len(want):
             raise Failure(f"{length} tokens {args} gave {len(got)}, expected {len(want)}")
         for number, line in enumerate(section.lines):
             a, b = (column[number :: len(section.lines)].astype("f8") for column in (got, want))
-            tolerance = TOLERANCE * np.abs(b).max() if is_float and not strict else 0
+            tolerance = share * np.abs(b).max() if is_float and not strict else 0
             if len(wrong := np.flatnonzero(~(np.abs(a - b) <= tolerance))):
                 at = wrong[0]
                 raise Failure(f"{line}\n{length} tokens {args}: [{at}] is {a[at]}, not {b[at]}")

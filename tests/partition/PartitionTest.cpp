@@ -32,7 +32,7 @@ std::string chain(const std::vector<std::string> &works, const std::string &glob
   return text + "Out = pipeline(In) {" + adds + "}; }" + parts;
 }
 
-const std::string serial = "x = s += x";
+const std::string serial = "x = s = s * s + x";
 const std::string light = "x++";
 const std::string heavy = "for (int i = 0; i < 20; i++) x = x * x + i";
 

@@ -61,12 +61,18 @@ TEST(ParallelForm, StrictFloatsKeepARecurrenceButNotADelay) {
   EXPECT_EQ(obstacleOf("float", "float s;", "y = s / 2 + x; s = x;", strict), "");
 }
 
+TEST(ParallelForm, ScansCanBeDisabled) {
+  EXPECT_EQ(obstacleOf("int", "int s;", "y = s += x;"), "");
+  EXPECT_THAT(obstacleOf("int", "int s;", "y = s += x;", {.disabled = {"scans"}}),
+              HasSubstr("'s'"));
+}
+
 TEST(ParallelForm, AFourfoldPoleKeepsALongBlock) {
   // Only orthogonal sums are accurate enough for it.
   const Source source(
       "composite Main(input stream<float x> In, output stream<float x> Out) { Out = Only(In) {"
-      "float a, b, c, d; work { float y = In[0].x + 3.6f * a - 4.86f * b + 2.916f * c - 0.6561f * "
-      "d;"
+      "float a, b, c, d; work {"
+      "float y = In[0].x + 3.6f * a - 4.86f * b + 2.916f * c - 0.6561f * d;"
       "d = c; c = b; b = a; a = Out[0].x = y; } }; }");
   const ParallelForms forms = findParallelForms(source.graph, {});
   ASSERT_TRUE(forms[source.find("Only")]);
