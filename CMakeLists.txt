@@ -30,6 +30,8 @@ add_subdirectory(schedule)
 add_subdirectory(codegen)
 add_subdirectory(driver)
 
+include(cmake/Install.cmake)
+
 if(COSTREAM_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -6,6 +6,7 @@ add_library(costream_codegen STATIC
   Generate.cpp
   HostOperators.cpp
   IndexFormula.cpp
+  Interface.cpp
   Kernel.cpp
   LateTables.cpp
   LoopedKernel.cpp

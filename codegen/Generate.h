@@ -1,4 +1,4 @@
-// Prints a scheduled program as the source files of an executable.
+// Prints a scheduled program as the source files of an executable or a library.
 #pragma once
 
 #include "schedule/Schedule.h"
@@ -16,6 +16,9 @@ struct GeneratedFile {
 /// compiler's working directory or on the assembler's path (`-Wa,-I`).
 constexpr std::string_view hostSourceName = "program.cpp";
 
+/// A library's version script.
+constexpr std::string_view exportsName = "exports.map";
+
 /// What the C++ compiler must be given for the host program to compute what the interpreter does.
 constexpr std::string_view hostCompilerFlags[] = {"-std=c++20",           "-O2",
                                                   "-ffp-contract=off",    "-fwrapv",
@@ -23,14 +26,17 @@ constexpr std::string_view hostCompilerFlags[] = {"-std=c++20",           "-O2",
                                                   "-fno-finite-loops"};
 
 /// Gives program.cpp, kernels.cl, and the constants of each side: tables.bin and host_tables.bin.
-/// `diags` is only asked for source positions.
+/// `diags` is only asked for source positions. With the name of a `library`, the program is one,
+/// and there is also a list of its exports for the linker.
 std::vector<GeneratedFile> generate(const StreamGraph &graph, const Rates &rates,
                                     const Partition &partition, const Schedule &schedule,
-                                    const Settings &settings, const Diagnostics &diags);
+                                    const Settings &settings, const Diagnostics &diags,
+                                    std::string_view library = {});
 
 /// What a generated program is built with.
 struct BuildInputs {
-  std::string executable;       ///< Its name, with no folder.
+  std::string fileName; ///< With no folder.
+  bool isLibrary = false;
   std::string includeDirectory; ///< The folder that holds runtime/Plan.h.
   /// The `--link` files, the runtime library and what that needs: absolute paths or linker flags.
   std::vector<std::string> link;

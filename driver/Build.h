@@ -1,4 +1,4 @@
-// From generated source files to an executable, by way of the system's C++ compiler.
+// From generated source files to an executable or a library, by way of the system's C++ compiler.
 #pragma once
 
 #include "codegen/Generate.h"
@@ -16,9 +16,18 @@ struct Toolchain {
   std::vector<std::string> libraries; ///< Absolute paths.
 };
 
-/// The bytes of the executable. A host function that nothing defines is reported in `diags`.
-std::string buildExecutable(const std::vector<GeneratedFile> &files, const StreamGraph &graph,
-                            const Request &request, const Toolchain &toolchain, Diagnostics &diags);
+/// The bytes of the output. A host function that nothing defines is reported in `diags`.
+std::string build(const std::vector<GeneratedFile> &files, const StreamGraph &graph,
+                  const Request &request, const Toolchain &toolchain, Diagnostics &diags);
+
+/// A library's header lies beside it.
+std::string headerPath(const Request &request);
+/// Fails if it would replace a file that costreamc did not write.
+std::string libraryHeader(const StreamGraph &graph, const Request &request,
+                          const Toolchain &toolchain);
+
+/// Carries out `--depfile`.
+void writeDependencies(const Request &request, const std::vector<std::string> &sources);
 
 /// Carries out `--emit-dir`. It replaces only what an earlier `--emit-dir` wrote.
 void emitSources(std::vector<GeneratedFile> files, const Request &request,

@@ -9,6 +9,7 @@ add_library(costream_driver STATIC
   FoldedGraph.cpp
   GraphOutput.cpp
   Interpret.cpp
+  Manual.cpp
   Passes.cpp
   Quoting.cpp
   System.cpp
@@ -25,15 +26,11 @@ target_link_libraries(costreamc PRIVATE costream_driver costream_runtime)
 target_link_options(costreamc PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
 set_target_properties(costreamc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-# costreamc finds the runtime beside itself, in include/ and runtime/. An installed tree keeps that
-# layout in a folder of its own, and bin/ holds a relative link, so the tree can be moved.
-foreach(header HostOperator.h Plan.h Random.h)
+# costreamc finds the runtime beside itself, in include/ and runtime/.
+foreach(header HostOperator.h Library.h Plan.h Random.h costream.h)
   configure_file(../runtime/${header} ${PROJECT_BINARY_DIR}/include/runtime/${header} COPYONLY)
 endforeach()
-file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
-file(CREATE_LINK ../lib/costream/costreamc ${CMAKE_CURRENT_BINARY_DIR}/bin/costreamc SYMBOLIC)
 
-install(TARGETS costreamc DESTINATION lib/costream)
-install(TARGETS costream_runtime costream_runtime_io DESTINATION lib/costream/runtime)
-install(DIRECTORY ${PROJECT_BINARY_DIR}/include DESTINATION lib/costream)
-install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin DESTINATION .)
+add_custom_command(TARGET costreamc POST_BUILD COMMAND costreamc --man > costreamc.1
+                   BYPRODUCTS ${PROJECT_BINARY_DIR}/costreamc.1
+                   WORKING_DIRECTORY ${PROJECT_BINARY_DIR})

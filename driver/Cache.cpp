@@ -70,9 +70,8 @@ private:
 
 } // namespace
 
-std::string cachedExecutable(const std::vector<GeneratedFile> &files, const StreamGraph &graph,
-                             const Request &request, const Toolchain &toolchain,
-                             Diagnostics &diags) {
+std::string cachedBuild(const std::vector<GeneratedFile> &files, const StreamGraph &graph,
+                        const Request &request, const Toolchain &toolchain, Diagnostics &diags) {
   Key key;
   for (const GeneratedFile &file : files)
     key.add(file.contents);
@@ -94,7 +93,7 @@ std::string cachedExecutable(const std::vector<GeneratedFile> &files, const Stre
   llvm::CachePruningPolicy policy;
   policy.MaxSizeBytes = maxCacheBytes;
   llvm::pruneCache(folder, policy);
-  replaceFile(path, buildExecutable(files, graph, request, toolchain, diags), FileKind::Executable);
+  replaceFile(path, build(files, graph, request, toolchain, diags), FileKind::Executable);
   return path;
 }
 

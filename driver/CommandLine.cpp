@@ -1,6 +1,8 @@
 #include "driver/CommandLine.h"
 
+#include "codegen/Dialect.h"
 #include "driver/Error.h"
+#include "driver/Manual.h"
 #include "driver/Passes.h"
 
 #include <CLI/App.hpp>
@@ -9,6 +11,7 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <set>
 
 namespace costream::driver {
 namespace {
@@ -22,12 +25,20 @@ struct CommandInfo {
 };
 
 constexpr CommandInfo commands[] = {
-    {Command::Compile, "", "Compiles a COStream program to an executable"},
+    {Command::Compile, "", "Compiles a COStream program to an executable or a library"},
     {Command::Run, "run", "Compiles, with a cache, and runs; the program's flags follow --"},
     {Command::Check, "check", "Reports errors and warnings, and writes nothing"},
     {Command::Graph, "graph", "Draws the graph with its rates, kernels and stages"},
     {Command::Explain, "explain", "Says where each operator runs, what stays serial, and why"},
     {Command::Devices, "devices", "Lists the OpenCL devices"},
+};
+
+/// Each is a command line and what it does.
+constexpr std::pair<std::string_view, std::string_view> examples[] = {
+    {"costreamc fir.cos -D TAPS=64", "Writes the executable fir"},
+    {"costreamc run fir.cos -- --in a.wav --out b.wav", "Compiles, and filters a recording"},
+    {"costreamc fir.cos --library", "Writes libfir.so and fir.h"},
+    {"costreamc explain fir.cos", "Says what runs on the GPU"},
 };
 
 /// The flags of the original COStream compiler, and what takes their place.
@@ -101,8 +112,14 @@ void addOptions(CLI::App &app, Request &request) {
   if (command == Command::Compile || command == Command::Graph)
     add("-o,--output", "FILE",
         command == Command::Graph ? "A .svg, .dot or .json file (default: the program's name, .svg)"
-                                  : "The executable (default: the program's name)",
+                                  : "The executable or library (default: by the program's name)",
         [&](Text file) { request.output = file; });
+  if (command == Command::Compile) {
+    app.add_flag("--library")->description("Write libNAME.so and NAME.h, for C, C++ and Python");
+    app.add_flag("--cached", request.cached, "Leave the result in the cache, and print its path");
+    add("--depfile", "FILE", "List the files that were read, for Make or Ninja",
+        [&](Text file) { request.dependencyFile = file; });
+  }
   if (command == Command::Run)
     app.add_flag("--interpret", request.interpret, "Run the reference interpreter instead");
   add("-D", "NAME[=VALUE]", "Define a macro",
@@ -138,7 +155,36 @@ std::string listCommands() {
   std::string text = "Commands, each with its own --help:";
   for (const CommandInfo &info : std::span(commands).subspan(1))
     text += fmt::format("\n  costreamc {:<9}{}", info.name, info.purpose);
+  text += "\n\nExamples:";
+  for (const auto &[line, effect] : examples)
+    text += fmt::format("\n  {:<50}{}", line, effect);
   return text;
+}
+
+std::string manual() {
+  ManualSection commandList{"COMMANDS"};
+  ManualSection optionList{"OPTIONS"};
+  std::set<std::string> seen;
+  for (const CommandInfo &info : commands) {
+    commandList.entries.push_back(
+        {fmt::format("costreamc {}", info.name), std::string(info.purpose)});
+    CLI::App app;
+    Request request{info.command};
+    addOptions(app, request);
+    for (const CLI::Option *option : app.get_options())
+      if (const std::string names = option->get_name(false, true);
+          option->nonpositional() && seen.insert(names).second)
+        optionList.entries.push_back(
+            {names + " " + option->get_option_text(), option->get_description()});
+  }
+  ManualSection exampleList{"EXAMPLES"};
+  for (const auto &[line, effect] : examples)
+    exampleList.entries.push_back({std::string(line), std::string(effect)});
+  const ManualSection environment{
+      "ENVIRONMENT",
+      {{"CXX", "The C++20 compiler for the host program (default: c++)"},
+       {"XDG_CACHE_HOME", "The cache is costreamc/ under it (default: ~/.cache)"}}};
+  return printManual(COSTREAM_VERSION, {commandList, optionList, exampleList, environment});
 }
 
 void refuseExtras(const Request &request, const std::vector<std::string> &extras) {
@@ -158,13 +204,30 @@ void refuseExtras(const Request &request, const std::vector<std::string> &extras
             request.source.empty() ? "" : "; a program is one file, which may #include others");
 }
 
-void complete(Request &request) {
+/// `-o fir` means libfir.so. That, fir.so and libfir.so.1 all have the name "fir".
+void nameLibrary(Request &request) {
+  std::filesystem::path path = request.output;
+  std::string name = path.filename();
+  if (const size_t suffix = (name + ".").rfind(".so."); suffix == std::string::npos) {
+    request.output = path.replace_filename("lib" + name + ".so");
+  } else {
+    name.resize(suffix);
+    name.erase(0, name.starts_with("lib") ? 3 : 0);
+  }
+  if (name.empty())
+    failUsage("the library '{}' has no name; give one, as in -o libfir.so", request.output);
+  request.library = identifierFrom(name);
+}
+
+void complete(Request &request, bool isLibrary) {
   if (request.source.empty())
     failUsage("no program given; try `costreamc app.cos -o app`, or see --help");
   std::string name = std::filesystem::path(request.source).stem().string();
   request.programArguments.insert(request.programArguments.begin(), name);
   if (request.output.empty())
     request.output = request.command == Command::Graph ? name + ".svg" : name;
+  if (isLibrary)
+    nameLibrary(request);
   if (request.command == Command::Graph)
     requireAmong("graph -o", std::filesystem::path(request.output).extension().string(),
                  {".svg", ".dot", ".json"});
@@ -197,6 +260,8 @@ std::optional<Request> parseCommandLine(std::vector<std::string> arguments) {
     addOptions(app, request);
   if (request.command == Command::Compile) {
     app.set_version_flag("--version", "costreamc " COSTREAM_VERSION);
+    app.add_flag_callback(
+        "--man", [] { throw CLI::CallForVersion(manual(), 0); }, "Print the man page and exit");
     app.footer(listCommands());
   }
   try {
@@ -212,7 +277,7 @@ std::optional<Request> parseCommandLine(std::vector<std::string> arguments) {
   std::erase(extras, "--");
   refuseExtras(request, extras);
   if (request.command != Command::Devices)
-    complete(request);
+    complete(request, request.command == Command::Compile && app.count("--library") > 0);
   return request;
 }
 

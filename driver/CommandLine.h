@@ -15,6 +15,10 @@ struct Request {
   FrontendOptions frontend;
   Settings settings;
   std::vector<std::string> link;
+  /// What a library's header and symbols are named after. Empty for an executable.
+  std::string library;
+  bool cached = false; ///< The result stays in the cache, and `output` only gives it a name.
+  std::string dependencyFile;
   std::string emitDirectory;
   std::vector<std::string> dumpAfter;
   bool interpret = false;
@@ -22,7 +26,7 @@ struct Request {
   std::vector<std::string> programArguments;
 };
 
-/// Gives nothing after printing `--help` or `--version`. Throws `UsageError`.
+/// Gives nothing after printing `--help`, `--man` or `--version`. Throws `UsageError`.
 std::optional<Request> parseCommandLine(std::vector<std::string> arguments);
 
 } // namespace costream::driver

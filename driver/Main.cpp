@@ -25,12 +25,12 @@ using Command = Request::Command;
 /// Passes recurse over code, which may nest as deeply as the frontend allows.
 constexpr unsigned stackBytes = 256 << 20;
 
-void protectSources(const Request &request, const Diagnostics &diags) {
+void protectSources(const std::string &output, const Request &request, const Diagnostics &diags) {
   for (const std::string &input : llvm::concat<const std::string>(diags.files(), request.link))
-    if (std::error_code ignored; std::filesystem::equivalent(input, request.output, ignored))
-      failUsage("the output would overwrite the source file '{}'; name another with -o", input);
-  if (request.output.ends_with(".cos"))
-    failUsage("the output '{}' is named like a source file; name another with -o", request.output);
+    if (std::error_code ignored; std::filesystem::equivalent(input, output, ignored))
+      failUsage("the output would overwrite the source file '{}'; name another", input);
+  if (output.ends_with(".cos"))
+    failUsage("the output '{}' is named like a source file; name another", output);
 }
 
 [[noreturn]] void becomeProgram(const std::string &path, std::vector<std::string> arguments) {
@@ -43,17 +43,31 @@ void protectSources(const Request &request, const Diagnostics &diags) {
        std::strerror(errno));
 }
 
+void writeOutputs(const std::vector<GeneratedFile> &files, const StreamGraph &graph,
+                  const Request &request, const Toolchain &toolchain, Diagnostics &diags) {
+  const std::string header =
+      request.library.empty() ? "" : libraryHeader(graph, request, toolchain);
+  replaceFile(request.output, build(files, graph, request, toolchain, diags), FileKind::Executable);
+  if (!header.empty())
+    replaceFile(headerPath(request), header);
+}
+
 void compile(const ScheduledProgram &program, const Request &request, Diagnostics &diags) {
   Toolchain toolchain = Toolchain::find();
-  std::vector<GeneratedFile> files = generate(program.graph, program.rates, program.partition,
-                                              program.schedule, request.settings, diags);
+  std::vector<GeneratedFile> files =
+      generate(program.graph, program.rates, program.partition, program.schedule, request.settings,
+               diags, request.library);
   if (!request.emitDirectory.empty())
     emitSources(files, request, toolchain);
   if (request.command == Command::Run)
-    becomeProgram(cachedExecutable(files, program.graph, request, toolchain, diags),
+    becomeProgram(cachedBuild(files, program.graph, request, toolchain, diags),
                   request.programArguments);
-  replaceFile(request.output, buildExecutable(files, program.graph, request, toolchain, diags),
-              FileKind::Executable);
+  if (request.cached)
+    fmt::print("{}\n", cachedBuild(files, program.graph, request, toolchain, diags));
+  else
+    writeOutputs(files, program.graph, request, toolchain, diags);
+  if (!request.dependencyFile.empty())
+    writeDependencies(request, diags.files());
 }
 
 int carryOut(const Request &request) {
@@ -63,7 +77,8 @@ int carryOut(const Request &request) {
   Diagnostics diags(llvm::errs());
   CheckedProgram program = checkProgram(request, diags);
   if (request.command == Command::Compile || request.command == Command::Graph)
-    protectSources(request, diags);
+    for (const std::string &output : {request.output, request.dependencyFile})
+      protectSources(output, request, diags);
 
   if (request.interpret)
     runInterpreter(program, request.programArguments, diags);

@@ -11,7 +11,9 @@ add_library(costream_runtime_io STATIC
   Ports.cpp
   RawReader.cpp
   TextReader.cpp
+  Threads.cpp
   Tokens.cpp
+  Workers.cpp
   Writers.cpp
 )
 target_link_libraries(costream_runtime_io PUBLIC Threads::Threads PRIVATE CLI11::CLI11)
@@ -23,6 +25,8 @@ add_library(costream_runtime STATIC
   Batch.cpp
   BatchSize.cpp
   Bench.cpp
+  Chunks.cpp
+  Copier.cpp
   Device.cpp
   DeviceWork.cpp
   Devices.cpp
@@ -32,13 +36,13 @@ add_library(costream_runtime STATIC
   Globals.cpp
   HostBuffer.cpp
   HostNodes.cpp
+  Library.cpp
   Pipeline.cpp
   Planner.cpp
   Prints.cpp
   Program.cpp
   Routers.cpp
   Scanner.cpp
-  Threads.cpp
   Topology.cpp
   Trace.cpp
 )

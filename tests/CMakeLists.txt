@@ -34,7 +34,8 @@ function(harness_test name script)
   add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
            COMMAND ${COSTREAM_PYTHON} tests/harness/${script}.py ${PROJECT_BINARY_DIR}/costreamc
                    ${ARGN})
-  set(environment PYTHONPATH=${PROJECT_SOURCE_DIR}/bench XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache)
+  set(environment PYTHONPATH=${PROJECT_SOURCE_DIR}/bench:${PROJECT_SOURCE_DIR}/python
+                  XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}")
 endfunction()
 
@@ -72,6 +73,7 @@ disable_test(pinning fir agc)
 disable_test(overlap fir agc)
 
 harness_test(command-line command_line)
+harness_test(library library)
 
 file(STRINGS state.txt sections REGEX "^\\[.*\\]$")
 list(TRANSFORM sections REPLACE "^.([a-z-]+) .*" "\\1")

@@ -1,4 +1,5 @@
 #include "runtime/Error.h"
+#include "tests/runtime/LibraryRun.h"
 #include "tests/runtime/Scratch.h"
 #include "tests/runtime/TestGraph.h"
 
@@ -241,9 +242,23 @@ public:
         wanted.resize(std::min(wanted.size(), outcome.outputs[port].size()));
       EXPECT_EQ(outcome.outputs[port], wanted);
     }
+    if (iterations == 1000)
+      checkAsLibrary(expected);
   }
 
 private:
+  void checkAsLibrary(const Outcome &expected) {
+    const Outcome outcome = graph_.withPlan([&](const Plan &plan) {
+      const bool withQueue = between(0, plan.kernels.size() > 0 ? 1 : 20) == 0;
+      return runAsLibrary(plan, inputs_, random_, withQueue);
+    });
+    ASSERT_EQ(outcome.status, expected.status);
+    if (expected.status != 0) // With the ports out of step, another fault may come first.
+      return;
+    EXPECT_EQ(outcome.outputs, expected.outputs);
+    EXPECT_EQ(outcome.prints, expected.prints);
+  }
+
   int64_t between(int64_t least, int64_t most) {
     return least + int64_t(random_() % (most - least + 1));
   }

@@ -255,6 +255,13 @@ void TestGraph::connect(int from, int to, int64_t push, int64_t extraPeek) {
   }
 }
 
+Outcome TestGraph::withPlan(const std::function<Outcome(const Plan &)> &use) const {
+  const Lowering lowering(vertices_, edges_);
+  Plan plan = lowering.plan();
+  plan.overlap = overlap;
+  return use(plan);
+}
+
 Outcome TestGraph::run(const std::vector<Tokens> &inputs, std::vector<std::string> flags) const {
   const Scratch scratch;
   std::vector<std::string> outputs;
@@ -273,12 +280,11 @@ Outcome TestGraph::run(const std::vector<Tokens> &inputs, std::vector<std::strin
   for (const std::string &flag : flags)
     arguments.push_back(flag.c_str());
 
-  const Lowering lowering(vertices_, edges_);
-  Plan plan = lowering.plan();
-  plan.overlap = overlap;
   testing::internal::CaptureStdout();
   testing::internal::CaptureStderr();
-  Outcome outcome{.status = runProgram(plan, int(arguments.size()), arguments.data())};
+  Outcome outcome = withPlan([&](const Plan &plan) {
+    return Outcome{.status = runProgram(plan, int(arguments.size()), arguments.data())};
+  });
   outcome.messages = testing::internal::GetCapturedStderr();
   outcome.prints = testing::internal::GetCapturedStdout();
   for (const std::string &name : outputs)

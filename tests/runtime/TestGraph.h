@@ -3,6 +3,7 @@
 
 #include "runtime/Plan.h"
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -43,6 +44,8 @@ public:
   /// Runs the plan. Files hold `inputs` for the first input ports, and take the outputs unless
   /// the first flag is `--out` or `--bench`.
   Outcome run(const std::vector<Tokens> &inputs, std::vector<std::string> flags = {}) const;
+  /// Gives what `use` makes of the plan.
+  Outcome withPlan(const std::function<Outcome(const Plan &)> &use) const;
   /// Computes the outcome a node at a time, on whole streams. A source fires for all `iterations`.
   Outcome expected(const std::vector<Tokens> &inputs, int64_t iterations = 1'000'000) const;
 
