@@ -22,15 +22,18 @@ endif()
 function(_costream_compile name outputs source)
   list(GET outputs 0 file)
   set(depfile "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${name}.d")
+  # CMake would take a dependency on the executable's file for one on its target, which is a cycle.
+  set(stamp "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${name}.stamp")
   cmake_path(ABSOLUTE_PATH source)
-  add_custom_command(OUTPUT ${outputs}
+  add_custom_command(OUTPUT ${outputs} "${stamp}"
     COMMAND COStream::costreamc "${source}" -o "${file}" "--depfile=${depfile}" ${ARGN}
+    COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
     DEPENDS "${source}" "$<TARGET_FILE:COStream::costreamc>"
     DEPFILE "${depfile}"
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
     COMMENT "Compiling the COStream program ${name}"
     VERBATIM)
-  add_custom_target(${name}_costream ALL DEPENDS ${outputs})
+  add_custom_target(${name}_costream ALL DEPENDS "${stamp}")
   add_dependencies(${name} ${name}_costream)
   set_target_properties(${name} PROPERTIES IMPORTED_LOCATION "${file}")
 endfunction()
