@@ -113,7 +113,7 @@ static inline void costream_destroy(costream_instance *instance) {
 
 /* Adds the inputs to their streams, does every firing that they allow, and writes output straight
  * into the room given. What does not fit waits for a later call. With `flush`, the streams end.
- * When it returns, it is done with all your memory and buffers. */
+ * When it returns, it is done with all your memory and buffers, which must not overlap. */
 static inline costream_status costream_process(costream_instance *instance,
                                                const costream_input *inputs, size_t input_count,
                                                costream_output *outputs, size_t output_count,

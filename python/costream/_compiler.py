@@ -18,9 +18,12 @@ def _find_compiler() -> str:
             return found
         raise Error(f"COSTREAMC names {chosen!r}, which is not a program")
     packages = Path(__file__).resolve().parents[1]
-    installed_with_us = packages / "../../costream/costreamc"
-    built_in_our_checkout = packages / "../build/costreamc"
-    for candidate in (installed_with_us, built_in_our_checkout, "costreamc"):
+    candidates: list[StrPath] = ["costreamc"]
+    if packages.match("lib/*/*-packages"):
+        candidates.insert(0, packages.parents[1] / "costream/costreamc")
+    elif packages.name == "python":  # Of a clone.
+        candidates.insert(0, packages.parent / "build/costreamc")
+    for candidate in candidates:
         if found := shutil.which(candidate):
             return found
     raise Error(
