@@ -143,7 +143,7 @@ static inline costream_status costream_reset(costream_instance *instance) {
   return instance->program->functions->reset(instance);
 }
 
-/* The rest are short forms of `costream_process`. */
+/* The rest are short forms of `costream_process`. NOLINTBEGIN(modernize-use-nullptr): it is C. */
 
 static inline costream_status costream_push(costream_instance *instance, int port,
                                             const void *tokens, size_t count) {
@@ -167,6 +167,7 @@ static inline costream_status costream_flush(costream_instance *instance) {
 static inline costream_status costream_advance(costream_instance *instance, size_t iterations) {
   return costream_push(instance, COSTREAM_ITERATIONS, NULL, iterations);
 }
+/* NOLINTEND(modernize-use-nullptr) */
 
 #ifdef __cplusplus
 }
