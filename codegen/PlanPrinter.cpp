@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
 
 namespace costream {
 namespace {
@@ -64,12 +65,13 @@ private:
     return name;
   }
 
-  std::string printPort(const Node &node) {
+  std::string printPort(const Node &node, int64_t repetitions) {
     const bool isInput = node.kind == Node::Kind::Input;
     const Edge &edge = graph.edges[isInput ? node.outputs.front() : node.inputs.front()];
-    return fmt::format("{{{}, {}, {{{}, {}}}, {}, {}}}", printString(node.name), isInput,
+    const auto names = llvm::map_range(edge.token.fields(), std::mem_fn(&Type::Field::name));
+    return fmt::format("{{{}, {}, {{{}, {}}}, {}, {}, {}, {}}}", printString(node.name), isInput,
                        edge.token.size(), addFields(edge.token), printString(node.file),
-                       printString(node.format));
+                       printString(node.format), printString(llvm::join(names, ",")), repetitions);
   }
 
   void addNodes() {
@@ -79,7 +81,7 @@ private:
       const Node &node = graph.nodes[id];
       const int index = node.isPort() ? static_cast<int>(ports.size()) : operators.rowOf[id];
       if (node.isPort())
-        ports.push_back(printPort(node));
+        ports.push_back(printPort(node, rates.repetitions[id]));
       const std::string inputs = addIndices(node.inputs);
       nodes.push_back(fmt::format("{{Node::Kind::{}, {}, {}, {}, {}, {}, {}}}",
                                   nodeKinds[size_t(node.kind)], rates.repetitions[id],

@@ -3,9 +3,12 @@
 #include "driver/Error.h"
 #include "ir/CertainFaults.h"
 #include "ir/Diagnostics.h"
+#include "runtime/Files.h"
 #include "runtime/Ports.h"
+#include "runtime/Signals.h"
 
-#include <cstring>
+#include <llvm/ADT/StringExtras.h>
+
 #include <deque>
 
 namespace costream::driver {
@@ -14,7 +17,7 @@ namespace {
 /// Describes the program's ports and `extern` variables in the runtime's terms.
 class Boundary {
 public:
-  explicit Boundary(const StreamGraph &graph) : portOf(graph.nodes.size()) {
+  Boundary(const StreamGraph &graph, const Rates &rates) : portOf(graph.nodes.size()) {
     for (size_t id = 0; id < graph.nodes.size(); ++id) {
       const Node &node = graph.nodes[id];
       bool isInput = node.kind == Node::Kind::Input;
@@ -22,8 +25,10 @@ public:
         continue;
       portOf[id] = ports.size();
       const Edge &edge = graph.edges[isInput ? node.outputs[0] : node.inputs[0]];
+      const auto names = llvm::map_range(edge.token.fields(), std::mem_fn(&Type::Field::name));
       ports.push_back({node.name.c_str(), isInput, layoutOf(edge.token), node.file.c_str(),
-                       node.format.c_str()});
+                       node.format.c_str(), names_.emplace_back(llvm::join(names, ",")).c_str(),
+                       rates.repetitions[id]});
     }
     for (const VariableRef &global : graph.globals) {
       if (global->storage != Variable::Storage::Extern || global->type.containsPointer())
@@ -48,6 +53,7 @@ private:
   }
 
   std::deque<std::vector<runtime::Field>> fields_;
+  std::deque<std::string> names_;
 };
 
 std::optional<runtime::Options> parseFlags(const std::vector<std::string> &arguments) {
@@ -62,28 +68,62 @@ std::optional<runtime::Options> parseFlags(const std::vector<std::string> &argum
 
 void checkPrinted(bool succeeded) {
   if (!succeeded)
-    fail("cannot write the program's prints: {}", std::strerror(errno));
+    runtime::failToWrite("the program's prints");
 }
+
+/// Reads tokens, and meanwhile keeps the output from lagging behind a live input.
+class Feeder {
+public:
+  Feeder(const Boundary &boundary, const runtime::PortFiles &files,
+         std::chrono::microseconds latency)
+      : boundary_(boundary), files_(files), interval_(latency / 2) {}
+
+  int64_t operator()(NodeId node, std::byte *tokens, int64_t count) {
+    size_t port = boundary_.portOf[node];
+    runtime::PortReader &reader = *files_.reader(port);
+    int64_t done = 0;
+    while (done < count && !reader.ended()) {
+      if (!reader.remaining() && Clock::now() - flushed_ >= interval_)
+        flush();
+      done += reader.readSome(tokens + done * boundary_.ports[port].token.size, count - done);
+    }
+    return done;
+  }
+
+private:
+  using Clock = std::chrono::steady_clock;
+
+  void flush() {
+    for (size_t port = 0; port < boundary_.ports.size(); ++port)
+      if (runtime::PortWriter *writer = files_.writer(port))
+        writer->flush();
+    checkPrinted(std::fflush(files_.printStream()) == 0);
+    flushed_ = Clock::now();
+  }
+
+  const Boundary &boundary_;
+  const runtime::PortFiles &files_;
+  std::chrono::microseconds interval_;
+  Clock::time_point flushed_;
+};
 
 } // namespace
 
-void runInterpreter(const CheckedProgram &program, const std::vector<std::string> &arguments,
-                    Diagnostics &diags) {
+int runInterpreter(const CheckedProgram &program, const std::vector<std::string> &arguments,
+                   Diagnostics &diags) {
   std::optional<runtime::Options> options = parseFlags(arguments);
   if (!options)
-    return;
-  Boundary boundary(program.graph);
+    return 0;
+  Boundary boundary(program.graph, program.rates);
   runtime::assignExterns({boundary.externs.data(), boundary.externs.size()}, *options);
   runtime::PortFiles files({boundary.ports.data(), boundary.ports.size()}, *options);
   if (!options->quiet)
     fmt::print(stderr, "{}: running in the reference interpreter\n", arguments.front());
+  if (llvm::any_of(boundary.ports, std::mem_fn(&runtime::Port::isInput)))
+    runtime::catchSignals();
 
   Environment environment{
-      .read =
-          [&](NodeId node, std::byte *tokens, int64_t count) {
-            size_t port = boundary.portOf[node];
-            return files.reader(port)->read(tokens, count, boundary.ports[port].token.size);
-          },
+      .read = Feeder(boundary, files, options->latency),
       .mayBeEndless =
           [&](NodeId node) { return !files.reader(boundary.portOf[node])->remaining(); },
       .write = [&](NodeId node, const std::byte *tokens,
@@ -102,6 +142,10 @@ void runInterpreter(const CheckedProgram &program, const std::vector<std::string
     if (!fault)
       return files.commit();
     reportFault(program.graph, *fault, "while running", diags);
+  } catch (const runtime::ClosedPipe &closed) {
+    if (files.describePartialFiles().empty())
+      return 0;
+    diags.error({}, "{}", closed.what());
   } catch (const runtime::Error &error) {
     diags.error({}, "{}", error.what());
   }

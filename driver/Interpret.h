@@ -5,8 +5,8 @@
 
 namespace costream::driver {
 
-/// `arguments` start with the program's name.
-void runInterpreter(const CheckedProgram &program, const std::vector<std::string> &arguments,
-                    Diagnostics &diags);
+/// `arguments` start with the program's name. Gives the exit status.
+int runInterpreter(const CheckedProgram &program, const std::vector<std::string> &arguments,
+                   Diagnostics &diags);
 
 } // namespace costream::driver

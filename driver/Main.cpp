@@ -81,8 +81,8 @@ int carryOut(const Request &request) {
       protectSources(output, request, diags);
 
   if (request.interpret)
-    runInterpreter(program, request.programArguments, diags);
-  else if (request.command == Command::Graph)
+    return runInterpreter(program, request.programArguments, diags);
+  if (request.command == Command::Graph)
     writeGraph(scheduleProgram(std::move(program), request, diags), request.output);
   else if (request.command == Command::Explain)
     fmt::print("{}", explain(scheduleProgram(std::move(program), request, diags), request.settings,

@@ -1,4 +1,5 @@
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
 # A program may be a shared library, which exports nothing of the runtime.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
@@ -9,14 +10,34 @@ add_library(costream_runtime_io STATIC
   Files.cpp
   Options.cpp
   Ports.cpp
-  RawReader.cpp
-  TextReader.cpp
+  Signals.cpp
   Threads.cpp
   Tokens.cpp
   Workers.cpp
-  Writers.cpp
+  formats/Binary.cpp
+  formats/Cells.cpp
+  formats/Dialect.cpp
+  formats/Formats.cpp
+  formats/Npy.cpp
+  formats/Numerals.cpp
+  formats/Picture.cpp
+  formats/Recoder.cpp
+  formats/Samples.cpp
+  formats/Sigmf.cpp
+  formats/TableReader.cpp
+  formats/TextReader.cpp
+  formats/TextWriter.cpp
+  formats/WavReader.cpp
+  formats/WavWriter.cpp
+  formats/XmlReader.cpp
 )
-target_link_libraries(costream_runtime_io PUBLIC Threads::Threads PRIVATE CLI11::CLI11)
+target_link_libraries(costream_runtime_io PUBLIC Threads::Threads ${CMAKE_DL_LIBS}
+                                          PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+# Only its header: a program loads libsndfile when it reads a WAV file, and otherwise runs without.
+find_path(SNDFILE_INCLUDE_DIR sndfile.h REQUIRED)
+target_include_directories(costream_runtime_io SYSTEM PRIVATE ${SNDFILE_INCLUDE_DIR})
+# These let the compiler vectorise the conversions.
+set_property(SOURCE formats/Recoder.cpp PROPERTY COMPILE_OPTIONS -O3 -fno-trapping-math)
 
 find_package(OpenCL REQUIRED)
 
@@ -41,6 +62,7 @@ add_library(costream_runtime STATIC
   Planner.cpp
   Prints.cpp
   Program.cpp
+  Progress.cpp
   Routers.cpp
   Scanner.cpp
   Topology.cpp

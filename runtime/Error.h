@@ -19,6 +19,11 @@ struct UsageError : Error {
   explicit UsageError(const std::string &message) : Error(message, 2) {}
 };
 
+/// The reader of an output has had enough, as `head` does. That is no fault.
+struct ClosedPipe : Error {
+  ClosedPipe() : Error("the reader of an output closed its pipe") {}
+};
+
 /// Joins strings and integers. Generated programs do not link fmt.
 template <typename... Parts>
 std::string concat(const Parts &...parts) {

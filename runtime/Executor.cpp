@@ -3,6 +3,7 @@
 #include "runtime/Bench.h"
 #include "runtime/DeviceWork.h"
 #include "runtime/Pipeline.h"
+#include "runtime/Signals.h"
 
 #include <map>
 #include <numeric>
@@ -231,8 +232,10 @@ private:
   }
 
   void planBatch(int64_t number) {
-    const bool continues = planner_.next(
-        batch(number), [this] { return pipeline_.aborted() || (bench_ && bench_->hasEnough()); });
+    const bool continues = planner_.next(batch(number), [this] {
+      return pipeline_.aborted() || (bench_ && bench_->hasEnough()) ||
+             (interrupted() && !hasInput(plan_));
+    });
     if (!continues)
       pipeline_.endAfter(number);
     if (caller_)

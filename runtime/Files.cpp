@@ -1,17 +1,16 @@
 #include "runtime/Files.h"
 
 #include "runtime/Error.h"
+#include "runtime/Signals.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cstring>
 #include <filesystem>
-#include <future>
 #include <utility>
-#include <vector>
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,15 +19,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// One thread copies from the page cache at a fraction of a GPU link's speed.
-constexpr int64_t BytesPerReadThread = 1 << 20;
-constexpr int64_t MaxReadThreads = 8;
+constexpr int64_t BytesPerRead = 1 << 19;
 
-/// A live input gives what it has after a pause, or a while after its first byte. With nothing at
-/// all it returns too, so that its caller can serve other inputs and notice a failed run.
-constexpr int PauseMilliseconds = 2;
-constexpr int IdleMilliseconds = 20;
-constexpr std::chrono::milliseconds MaxLatency{50};
+/// A live input gives what it has after a pause of this part of its latency. With nothing at all it
+/// returns too, so that its caller can serve other inputs and notice a failed run.
+constexpr int PausesPerLatency = 25;
+constexpr std::chrono::microseconds ShortestIdle{500};
+constexpr std::chrono::microseconds LongestWait{100'000};
 
 constexpr int PipeCapacity = 1 << 20;
 constexpr int64_t WriteBufferSize = 1 << 16;
@@ -51,9 +48,28 @@ bool isStream(const std::string &path) {
          path.starts_with("/dev/fd/") || fs::is_other(path, ignored);
 }
 
-InputFile::InputFile(const std::string &path)
+void failToWrite(const std::string &name) {
+  if (errno == EPIPE)
+    throw ClosedPipe();
+  fail("write", name);
+}
+
+std::string ByteSource::read(int64_t size) {
+  std::string bytes;
+  while (std::ssize(bytes) < size && !ended()) {
+    // A header may state any size, so the string grows only with what is really there.
+    const int64_t done = std::ssize(bytes);
+    const int64_t step = std::min(size - done, std::max(remaining().value_or(0), BytesPerRead));
+    bytes.resize(done + step);
+    bytes.resize(done + readSome(reinterpret_cast<std::byte *>(&bytes[done]), step));
+  }
+  return bytes;
+}
+
+InputFile::InputFile(const std::string &path, std::chrono::microseconds latency)
     : name_(path == "-" ? "standard input" : quoted(path)),
-      descriptor_(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+      descriptor_(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)),
+      latency_(latency) {
   struct stat status {};
   if (descriptor_ < 0 || fstat(descriptor_, &status) != 0)
     fail("open", name_, "; check the path, or name another file with --in");
@@ -64,7 +80,7 @@ InputFile::InputFile(const std::string &path)
   // The files of /proc claim to be empty, so those are read as streams.
   if (S_ISREG(status.st_mode) && status.st_size > 0) {
     size_ = status.st_size;
-    position_ = std::min<int64_t>(lseek(descriptor_, 0, SEEK_CUR), status.st_size);
+    resume();
   } else if (S_ISFIFO(status.st_mode)) {
     fcntl(descriptor_, F_SETPIPE_SZ, PipeCapacity);
   }
@@ -72,62 +88,72 @@ InputFile::InputFile(const std::string &path)
 
 InputFile::~InputFile() { close(descriptor_); }
 
+void InputFile::resume() {
+  if (size_)
+    position_ = std::min<int64_t>(lseek(descriptor_, 0, SEEK_CUR), *size_);
+}
+
 std::optional<int64_t> InputFile::remaining() const {
   return size_ ? std::optional(*size_ - position_) : std::nullopt;
 }
 
 int64_t InputFile::readSome(std::byte *to, int64_t size) {
-  if (ended_)
-    return 0;
-  return size_ ? readRegular(to, size) : readStream(to, size);
+  if (interrupted() && !lastBytes_) {
+    int waiting = 0;
+    lastBytes_ = !size_ && ioctl(descriptor_, FIONREAD, &waiting) == 0 ? waiting : 0;
+  }
+  size = std::min(size, lastBytes_.value_or(size));
+  const int64_t done = ended_ ? 0 : size_ ? readRegular(to, size) : readStream(to, size);
+  if (lastBytes_)
+    ended_ |= done == 0 || (*lastBytes_ -= done) == 0;
+  return done;
 }
 
 int64_t InputFile::readRegular(std::byte *to, int64_t size) {
   size = std::min(size, *size_ - position_);
-  const int64_t threads = std::clamp<int64_t>(size / BytesPerReadThread, 1, MaxReadThreads);
-  const int64_t share = (size + threads - 1) / threads;
-  std::vector<std::future<int64_t>> others;
-  for (int64_t start = share; start < size; start += share)
-    others.push_back(std::async(std::launch::async, &InputFile::readAt, this, to + start,
-                                std::min(share, size - start), position_ + start));
-  int64_t done = readAt(to, share, position_);
-  for (std::future<int64_t> &other : others)
-    done += other.get();
-  if (done < size)
-    throw Error(concat(name_, " became shorter while it was read"));
+  workers_.share(size, BytesPerRead, [&](int64_t begin, int64_t end) {
+    readAt(to + begin, end - begin, position_ + begin);
+  });
   position_ += size;
   ended_ = position_ == *size_;
   return size;
 }
 
-int64_t InputFile::readAt(std::byte *to, int64_t size, int64_t position) const {
-  int64_t done = 0;
-  while (done < size) {
+void InputFile::readAt(std::byte *to, int64_t size, int64_t position) const {
+  for (int64_t done = 0; done < size;) {
     const ssize_t count =
         TEMP_FAILURE_RETRY(pread(descriptor_, to + done, size - done, position + done));
     if (count < 0)
       fail("read", name_);
     if (count == 0)
-      break;
+      throw Error(concat(name_, " became shorter while it was read"));
     done += count;
   }
-  return done;
 }
 
 int64_t InputFile::readStream(std::byte *to, int64_t size) {
-  const auto deadline = std::chrono::steady_clock::now() + MaxLatency;
+  using Clock = std::chrono::steady_clock;
+  if (!awaitBytes(std::clamp(latency_ / 4, ShortestIdle, LongestWait)))
+    return 0;
+  const Clock::time_point deadline = Clock::now() + latency_ / 2;
+  const auto pause = std::min(latency_ / PausesPerLatency, LongestWait);
   int64_t done = 0;
-  while (done < size && !ended_ && std::chrono::steady_clock::now() < deadline) {
-    pollfd request{.fd = descriptor_, .events = POLLIN};
-    if (poll(&request, 1, done > 0 ? PauseMilliseconds : IdleMilliseconds) <= 0)
-      break;
-    const ssize_t count = TEMP_FAILURE_RETRY(read(descriptor_, to + done, size - done));
+  while (done < size && !ended_) {
+    const ssize_t count = TEMP_FAILURE_RETRY(::read(descriptor_, to + done, size - done));
     if (count < 0)
       fail("read", name_);
     ended_ = count == 0;
     done += count;
+    if (done == size || Clock::now() + pause >= deadline || !awaitBytes(pause))
+      break;
   }
   return done;
+}
+
+bool InputFile::awaitBytes(std::chrono::nanoseconds patience) const {
+  pollfd request{.fd = descriptor_, .events = POLLIN};
+  const timespec timeout{.tv_nsec = patience.count()};
+  return ppoll(&request, 1, &timeout, nullptr) > 0;
 }
 
 OutputFile::OutputFile(const std::string &path)
@@ -140,6 +166,11 @@ OutputFile::OutputFile(const std::string &path)
     descriptor_ = createPartial(path);
   if (descriptor_ < 0)
     fail("write", name_, "; check the path and its permissions");
+  // Every write to a file that is opened for appending goes to its end.
+  struct stat status {};
+  if (fstat(descriptor_, &status) == 0 &&
+      !(S_ISREG(status.st_mode) && (fcntl(descriptor_, F_GETFL) & O_APPEND)))
+    start_ = lseek(descriptor_, 0, SEEK_CUR);
 }
 
 int OutputFile::createPartial(const std::string &path) {
@@ -194,14 +225,20 @@ void OutputFile::write(const void *bytes, int64_t size) {
   if (size <= WriteBufferSize)
     buffer_.append(static_cast<const char *>(bytes), size);
   else if (!writeThrough(static_cast<const char *>(bytes), size))
-    fail("write", name_);
+    failToWrite(name_);
 }
 
 void OutputFile::flush() {
   const bool written = writeThrough(buffer_.data(), std::ssize(buffer_));
   buffer_.clear();
   if (!written)
-    fail("write", name_);
+    failToWrite(name_);
+}
+
+void OutputFile::rewriteStart(std::string_view bytes) {
+  flush();
+  if (pwrite(descriptor_, bytes.data(), bytes.size(), start_) != std::ssize(bytes))
+    failToWrite(name_);
 }
 
 bool OutputFile::ownsPartial() const {
@@ -218,7 +255,7 @@ void OutputFile::commit() {
     throw Error(concat("'", partialPath_,
                        "' was removed or replaced during the run; give each run its own output"));
   if (close(std::exchange(descriptor_, -1)) != 0)
-    fail("write", name_);
+    failToWrite(name_);
   if (!partialPath_.empty() && rename(partialPath_.c_str(), finalPath_.c_str()) != 0)
     fail("replace", name_);
 }

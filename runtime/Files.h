@@ -1,8 +1,10 @@
 // Files, pipes and devices as streams of bytes. Everything here throws `Error`.
 #pragma once
 
+#include "runtime/Workers.h"
+
+#include <chrono>
 #include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -15,32 +17,59 @@ constexpr const char *PartialSuffix = ".partial";
 bool isStream(const std::string &path);
 bool isStandardOutput(const std::string &path);
 
-class InputFile {
+/// Throws the reason in `errno`, or `ClosedPipe`.
+[[noreturn]] void failToWrite(const std::string &name);
+
+class ByteSource {
 public:
-  /// "-" is standard input.
-  explicit InputFile(const std::string &path);
-  ~InputFile();
+  virtual ~ByteSource() = default;
+
+  /// Reads up to `size` bytes. Gives fewer at the end, or if a pipe is silent or slow.
+  virtual int64_t readSome(std::byte *to, int64_t size) = 0;
+  virtual bool ended() const = 0;
+  /// Known only for a regular file.
+  virtual std::optional<int64_t> remaining() const = 0;
+  /// For messages.
+  virtual const std::string &name() const = 0;
+  /// Throws if the bytes ended too soon.
+  virtual void checkEnd() const {}
+
+  /// Gives fewer than `size` bytes only at the end.
+  std::string read(int64_t size);
+};
+
+class InputFile final : public ByteSource {
+public:
+  /// "-" is standard input. A pipe's bytes wait for others for at most half of `latency`, which
+  /// leaves the other half for their way through the program.
+  InputFile(const std::string &path, std::chrono::microseconds latency);
+  ~InputFile() override;
   InputFile(const InputFile &) = delete;
   InputFile &operator=(const InputFile &) = delete;
 
-  /// Reads up to `size` bytes. Gives fewer at the end, or if a pipe is silent or slow.
-  int64_t readSome(std::byte *to, int64_t size);
-  bool ended() const { return ended_; }
-  /// Known only for a regular file.
-  std::optional<int64_t> remaining() const;
-  /// For messages.
-  const std::string &name() const { return name_; }
+  int64_t readSome(std::byte *to, int64_t size) override;
+  bool ended() const override { return ended_; }
+  std::optional<int64_t> remaining() const override;
+  const std::string &name() const override { return name_; }
+
+  /// For a library that does its own reading. `resume` goes on from where that has stopped.
+  int descriptor() const { return descriptor_; }
+  void resume();
 
 private:
   int64_t readRegular(std::byte *to, int64_t size);
-  int64_t readAt(std::byte *to, int64_t size, int64_t position) const;
+  void readAt(std::byte *to, int64_t size, int64_t position) const;
   int64_t readStream(std::byte *to, int64_t size);
+  bool awaitBytes(std::chrono::nanoseconds patience) const;
 
   std::string name_;
   int descriptor_;
+  std::chrono::microseconds latency_;
   std::optional<int64_t> size_;
   int64_t position_ = 0;
+  std::optional<int64_t> lastBytes_; ///< After Ctrl-C: what is left of those that had arrived.
   bool ended_ = false;
+  Workers workers_;
 };
 
 class OutputFile {
@@ -53,9 +82,14 @@ public:
 
   void write(const void *bytes, int64_t size);
   void flush();
+  /// Whether `rewriteStart` works, as it does not on a pipe.
+  bool canRewrite() const { return start_ >= 0; }
+  /// Flushes, then replaces the first bytes that were written.
+  void rewriteStart(std::string_view bytes);
   void commit();
   /// Empty for a stream.
   const std::string &partialPath() const { return partialPath_; }
+  const std::string &name() const { return name_; }
 
 private:
   int createPartial(const std::string &path);
@@ -67,6 +101,7 @@ private:
   std::string finalPath_;
   std::string partialPath_;
   int descriptor_;
+  int64_t start_ = -1;
   std::string buffer_;
 };
 

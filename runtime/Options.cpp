@@ -2,6 +2,7 @@
 
 #include "runtime/Error.h"
 #include "runtime/Tokens.h"
+#include "runtime/formats/Formats.h"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -11,6 +12,7 @@ namespace costream::runtime {
 namespace {
 
 constexpr int MaxThreads = 1024;
+constexpr int MaxChannels = 1024;
 
 /// CLI11 would read 010 as octal, and take a number that is out of range for the nearest one.
 int64_t parseCount(const char *flag, const std::string &text, int64_t least,
@@ -24,8 +26,44 @@ int64_t parseCount(const char *flag, const std::string &text, int64_t least,
   return count;
 }
 
+using Units = std::initializer_list<std::pair<std::string_view, double>>;
+
+/// A number that one of `units` may follow, each of which has its factor.
+std::optional<double> parseQuantity(std::string_view text, Units units, double least, double most) {
+  double number = 0;
+  for (const auto &[unit, factor] : units)
+    if (text.ends_with(unit) &&
+        parseNumber(text.substr(0, text.size() - unit.size()), Scalar::F64,
+                    reinterpret_cast<std::byte *>(&number)) &&
+        number * factor >= least && number * factor <= most)
+      return number * factor;
+  return std::nullopt;
+}
+
+double parseRate(const char *flag, const std::string &text) {
+  if (const auto rate =
+          parseQuantity(text, {{"", 1}, {"k", 1e3}, {"M", 1e6}, {"G", 1e9}}, 1e-9, 1e12))
+    return *rate;
+  throw UsageError(
+      concat(flag, " needs samples a second, such as 48000 or 2.4M, not '", text, "'"));
+}
+
+std::chrono::microseconds parseLatency(const std::string &text) {
+  if (const auto time =
+          parseQuantity(text, {{"", 1e3}, {"us", 1}, {"ms", 1e3}, {"s", 1e6}}, 0, 6e7))
+    return std::chrono::microseconds(int64_t(*time));
+  throw UsageError(
+      concat("--latency needs milliseconds, or a time such as 0.5s, up to 60s, not '", text, "'"));
+}
+
+std::string parseFormat(const char *flag, const std::string &text) {
+  if (!findFormat(text))
+    throw UsageError(concat(flag, " needs one of ", listFormats(), ", not '", text, "'"));
+  return text;
+}
+
 void addFlags(CLI::App &app, Options &options) {
-  auto add = [&](const char *names, const char *value, const char *help,
+  auto add = [&](const char *names, const char *value, const std::string &help,
                  const std::function<void(const std::string &)> &take) {
     return app.add_option_function<std::string>(names, take, help)
         ->option_text(value)
@@ -35,7 +73,6 @@ void addFlags(CLI::App &app, Options &options) {
                          std::vector<std::string> &values) {
     app.add_option(names, values, help)->option_text(value)->allow_extra_args(false);
   };
-  const CLI::IsMember isFormat({"bin", "txt", "csv", "xml"});
 
   add("-i,--iterations", "N|inf", "Steady iterations (default: until the input ends, or 1)",
       [&](const std::string &text) {
@@ -45,12 +82,25 @@ void addFlags(CLI::App &app, Options &options) {
               options.inputs);
   addRepeated("--out", "[PORT=]FILE", "Where an output goes; - is standard output",
               options.outputs);
-  add("--in-format", "FORMAT", "bin, txt, csv or xml (default: by the extension)",
-      [&](const std::string &text) { options.inputFormat = text; })
-      ->check(isFormat);
-  add("--out-format", "FORMAT", "Likewise, for outputs", [&](const std::string &text) {
-    options.outputFormat = text;
-  })->check(isFormat);
+  add("--in-format", "FORMAT", listFormats() + " (default: by the extension)",
+      [&](const std::string &text) { options.inputFormat = parseFormat("--in-format", text); });
+  add("--out-format", "FORMAT", "Likewise, for outputs",
+      [&](const std::string &text) { options.outputFormat = parseFormat("--out-format", text); });
+  add("--in-rate", "RATE", "Samples a second of the input (default: as its file states)",
+      [&](const std::string &text) { options.inputRate = parseRate("--in-rate", text); });
+  add("--out-rate", "RATE", "The rate that WAV and SigMF outputs state (default: from the input's)",
+      [&](const std::string &text) { options.outputRate = parseRate("--out-rate", text); });
+  add("--interleave", "N", "A port of single numbers carries a sample's N numbers in turn",
+      [&](const std::string &text) {
+        options.interleave = parseCount("--interleave", text, 1, MaxChannels);
+      });
+  add("--columns", "NAME,...", "The columns of a table to read (default: the token's fields)",
+      [&](const std::string &text) { options.columns = text; });
+  add("--decimal", "point|comma", "The decimal mark of text input (default: as the file shows)",
+      [&](const std::string &text) { options.decimalMark = text == "comma" ? ',' : '.'; })
+      ->check(CLI::IsMember({"point", "comma"}));
+  add("--latency", "MS", "How soon output follows input from a pipe (default: 50)",
+      [&](const std::string &text) { options.latency = parseLatency(text); });
   add("--device", "DEVICE", "auto, gpu, cpu, or a number from `costreamc devices`",
       [&](const std::string &text) {
         if (text.find(',') != std::string::npos)
@@ -75,7 +125,7 @@ void addFlags(CLI::App &app, Options &options) {
         options.bench = text == "host" ? Options::Bench::Host : Options::Bench::Resident;
       })
       ->check(CLI::IsMember({"resident", "host"}));
-  app.add_flag("--quiet", options.quiet, "Do not name the device");
+  app.add_flag("--quiet", options.quiet, "Do not name the device, or show progress");
 }
 
 void assign(const Extern &variable, const std::string &text) {

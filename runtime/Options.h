@@ -3,6 +3,7 @@
 
 #include "runtime/Plan.h"
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
@@ -21,6 +22,12 @@ struct Options {
   std::vector<std::string> outputs;
   std::string inputFormat;
   std::string outputFormat;
+  std::optional<double> inputRate; ///< Samples a second.
+  std::optional<double> outputRate;
+  int64_t interleave = 1;
+  std::string columns;  ///< With commas between.
+  char decimalMark = 0; ///< If 0, each file tells.
+  std::chrono::microseconds latency{50'000};
   std::string device = "auto";
   std::optional<int64_t> expansion;
   std::optional<int> threads;

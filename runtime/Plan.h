@@ -54,6 +54,8 @@ struct Port {
   /// Both are empty for a port of `Main`. The format is "bin", "txt" or "xml".
   const char *file = "";
   const char *format = "";
+  const char *fieldNames = ""; ///< With commas between.
+  int64_t repetitions = 1;     ///< Tokens in a steady iteration.
 };
 
 /// A global variable. Each run has a block of its own for them all.

@@ -1,13 +1,14 @@
 #include "runtime/Ports.h"
 
 #include "runtime/Error.h"
-#include "runtime/Formats.h"
+#include "runtime/Signals.h"
+#include "runtime/formats/Formats.h"
 
 #include <algorithm>
 #include <filesystem>
 #include <set>
 
-#include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace costream::runtime {
@@ -22,6 +23,9 @@ struct Direction {
 };
 constexpr Direction In{true, "input", "--in", STDIN_FILENO};
 constexpr Direction Out{false, "output", "--out", STDOUT_FILENO};
+
+/// As a shell reports a command that Ctrl-C ended.
+constexpr int InterruptedStatus = 130;
 
 struct Binding {
   size_t port;
@@ -77,7 +81,9 @@ public:
         continue;
       if (!belongsToMain(binding)) {
         binding.path = ports_[binding.port].file;
-        binding.format = ports_[binding.port].format;
+        // Text is only the default, which an extension such as .wav overrides.
+        if (ports_[binding.port].format != std::string_view("txt") || !findFormatOf(binding.path))
+          binding.format = ports_[binding.port].format;
       } else if (portsOfMain() > 1) {
         throw UsageError(concat(describe(binding), " needs a file; give ", direction_.flag, " ",
                                 ports_[binding.port].name, "=FILE"));
@@ -143,112 +149,172 @@ private:
   std::vector<Binding> bindings_;
 };
 
-FileFormat formatOf(const Binding &binding, const Direction &direction) {
-  constexpr std::pair<const char *, FileFormat> Formats[] = {{".bin", FileFormat::Raw},
-                                                             {".txt", FileFormat::Text},
-                                                             {".csv", FileFormat::Csv},
-                                                             {".xml", FileFormat::Xml}};
-  const std::string extension = binding.format.empty()
-                                    ? std::filesystem::path(binding.path).extension().string()
-                                    : "." + binding.format;
-  for (const auto &[name, format] : Formats)
-    if (strcasecmp(extension.c_str(), name) == 0)
-      return format;
-  if (isStream(binding.path))
-    return FileFormat::Raw;
-  throw UsageError(concat("cannot tell the format of '", binding.path,
-                          "'; use the extension .bin, .txt, .csv or .xml, or give ", direction.flag,
-                          "-format"));
+std::vector<Binding> bind(List<Port> ports, const Options &options, const Direction &direction) {
+  Binder binder(ports, direction);
+  for (const std::string &argument : direction.isInput ? options.inputs : options.outputs)
+    binder.bind(argument);
+  if (options.bench == Options::Bench::Off)
+    binder.bindDefaults();
+  std::vector<Binding> bindings =
+      binder.take(direction.isInput ? options.inputFormat : options.outputFormat);
+  if (direction.isInput && std::ranges::count(bindings, "-", &Binding::path) > 1)
+    throw UsageError("two input ports use '-'; give each its own file");
+  return bindings;
 }
 
-/// Refuses files that would destroy one another. An output may replace an input, since it does so
-/// only once the run has succeeded.
-void checkPlaces(const std::vector<Binding> &inputs, const std::vector<Binding> &outputs,
-                 const std::string &trace) {
-  std::set<std::string> read;
-  int standardInputs = 0;
-  for (const Binding &input : inputs) {
-    read.insert(placeOf(input.path == "-" ? "/dev/stdin" : input.path));
-    standardInputs += input.path == "-";
-  }
-  if (standardInputs > 1)
-    throw UsageError("two input ports use '-'; give each its own file");
+const FileFormat &formatOf(const Binding &binding, const Direction &direction) {
+  if (const FileFormat *format =
+          binding.format.empty() ? findFormatOf(binding.path) : findFormat(binding.format))
+    return *format;
+  if (isStream(binding.path))
+    return *findFormat("bin");
+  throw UsageError(concat("cannot tell the format of '", binding.path, "'; give ", direction.flag,
+                          "-format, or use one of the extensions ", listFormats()));
+}
 
+/// Whether both lead to one regular file, by any link or redirection.
+bool isSameFile(const std::string &input, const std::string &output) {
+  struct stat read {};
+  struct stat written {};
+  return (input == "-" ? fstat(STDIN_FILENO, &read) : stat(input.c_str(), &read)) == 0 &&
+         (output == "-" ? fstat(STDOUT_FILENO, &written) : stat(output.c_str(), &written)) == 0 &&
+         S_ISREG(read.st_mode) && read.st_dev == written.st_dev && read.st_ino == written.st_ino;
+}
+
+/// Refuses files that would destroy one another.
+void checkPlaces(const std::vector<std::string> &inputs, const std::vector<std::string> &outputs) {
   std::set<std::string> written;
-  auto claim = [&](const std::string &path) {
-    const std::string place = placeWritten(path);
-    if (place.empty())
-      return;
+  for (const std::string &output : outputs) {
+    const std::string place = placeWritten(output);
     const std::string partial = place + PartialSuffix;
-    if (!written.insert(place).second || !written.insert(partial).second)
-      throw UsageError(concat("two outputs use '", path, "'; give each its own file"));
-    if (read.contains(partial))
-      throw UsageError(concat("'", path, "' is first written as '", partial,
-                              "', which is an input; rename that file"));
-  };
-  for (const Binding &output : outputs)
-    claim(output.path);
-  if (trace.empty())
-    return;
-  claim(trace);
-  if (!isStream(trace) && read.contains(placeOf(trace)))
-    throw UsageError(concat("--trace would replace the input '", trace, "'; name another file"));
+    if (!place.empty() && (!written.insert(place).second || !written.insert(partial).second))
+      throw UsageError(concat("two outputs use '", output, "'; give each its own file"));
+    for (const std::string &input : inputs) {
+      if (isSameFile(input, output))
+        throw UsageError(
+            concat(output == "-" ? "standard output" : concat("the output '", output, "'"),
+                   " is also an input, which it would destroy; name another file"));
+      if (!isStream(output) && isSameFile(input, partial))
+        throw UsageError(concat("'", output, "' is first written as '", partial,
+                                "', which is an input; rename that file"));
+    }
+  }
+}
+
+class MeteredReader final : public PortReader {
+public:
+  MeteredReader(std::unique_ptr<PortReader> reader, Meter &meter)
+      : reader_(std::move(reader)), meter_(meter), whole_(reader_->remaining().value_or(0)) {}
+
+  int64_t readSome(std::byte *tokens, int64_t count) override {
+    count = reader_->readSome(tokens, count);
+    meter_.tokens += count;
+    if (whole_ > 0)
+      meter_.fraction = 1 - double(reader_->remaining().value_or(0)) / double(whole_);
+    return count;
+  }
+  bool ended() const override { return reader_->ended(); }
+  std::optional<int64_t> remaining() const override { return reader_->remaining(); }
+  void checkEnd() const override { reader_->checkEnd(); }
+  std::vector<std::string> warnings() const override { return reader_->warnings(); }
+
+private:
+  std::unique_ptr<PortReader> reader_;
+  Meter &meter_;
+  int64_t whole_;
+};
+
+class MeteredWriter final : public PortWriter {
+public:
+  MeteredWriter(std::unique_ptr<PortWriter> writer, Meter &meter)
+      : writer_(std::move(writer)), meter_(meter) {}
+
+  void write(const std::byte *tokens, int64_t count) override {
+    writer_->write(tokens, count);
+    meter_.tokens += count;
+  }
+  void flush() override { writer_->flush(); }
+  void commit() override { writer_->commit(); }
+  std::vector<std::string> warnings() const override { return writer_->warnings(); }
+
+private:
+  std::unique_ptr<PortWriter> writer_;
+  Meter &meter_;
+};
+
+void warn(const std::vector<std::string> &warnings) {
+  for (const std::string &warning : warnings)
+    std::fprintf(stderr, "warning: %s\n", warning.c_str());
 }
 
 } // namespace
 
 PortFiles::PortFiles(List<Port> ports, const Options &options)
-    : readers_(ports.size()), writers_(ports.size()), quiet_(options.quiet) {
-  Binder inputs(ports, In);
-  Binder outputs(ports, Out);
-  for (const std::string &argument : options.inputs)
-    inputs.bind(argument);
-  for (const std::string &argument : options.outputs)
-    outputs.bind(argument);
-  if (options.bench == Options::Bench::Off) {
-    inputs.bindDefaults();
-    outputs.bindDefaults();
-  }
-  const std::vector<Binding> inputBindings = inputs.take(options.inputFormat);
-  const std::vector<Binding> outputBindings = outputs.take(options.outputFormat);
-  checkPlaces(inputBindings, outputBindings, options.trace);
-  for (const Binding &binding : outputBindings)
-    formatOf(binding, Out); // Refuse a wrong name before any file is made.
+    : meters_(ports.size()), readers_(ports.size()), writers_(ports.size()),
+      isFinite_(options.iterations.value_or(Forever) != Forever) {
+  const std::vector<Binding> inputs = bind(ports, options, In);
+  const std::vector<Binding> outputs = bind(ports, options, Out);
+  // Wrong names are refused before any file is made.
+  std::vector<std::string> written;
+  for (const Binding &output : outputs)
+    std::ranges::copy(formatOf(output, Out).filesWritten(output.path), std::back_inserter(written));
+  if (!options.trace.empty())
+    written.push_back(options.trace);
 
-  for (const Binding &binding : inputBindings) {
-    auto file = std::make_unique<InputFile>(binding.path);
-    const FileFormat format = formatOf(binding, In);
-    const Layout &token = ports[binding.port].token;
-    readers_[binding.port] = format == FileFormat::Raw
-                                 ? makeRawReader(std::move(file), token)
-                                 : makeTextReader(std::move(file), token, format);
+  std::vector<std::string> read;
+  std::optional<double> iterationsPerSecond;
+  for (const Binding &input : inputs) {
+    const Port &port = ports[input.port];
+    const FileFormat &format = formatOf(input, In);
+    if (!format.read)
+      throw UsageError(concat(format.name, " is only for outputs; convert '", input.path,
+                              "' to raw data or .npy"));
+    std::unique_ptr<PortReader> reader = format.read({input.path, format, port, options, read});
+    const std::optional<double> rate =
+        options.inputRate ? *options.inputRate * double(interleaveOf(port, options))
+                          : reader->rate();
+    if (rate && !iterationsPerSecond && port.repetitions > 0)
+      iterationsPerSecond = *rate / double(port.repetitions);
+    isFinite_ |= reader->remaining().has_value();
+    readers_[input.port] = std::make_unique<MeteredReader>(std::move(reader), meters_[input.port]);
   }
-  for (const Binding &binding : outputBindings) {
-    auto file = std::make_unique<OutputFile>(binding.path);
-    if (!file->partialPath().empty())
-      partialFiles_.push_back(file->partialPath());
-    if (isStandardOutput(binding.path))
+  checkPlaces(read, written);
+
+  for (const Binding &output : outputs) {
+    const Port &port = ports[output.port];
+    const FileFormat &format = formatOf(output, Out);
+    Opening opening{output.path, format, port, options, partialFiles_, options.outputRate};
+    if (!opening.rate && iterationsPerSecond)
+      opening.rate =
+          *iterationsPerSecond * double(port.repetitions) / double(interleaveOf(port, options));
+    writers_[output.port] =
+        std::make_unique<MeteredWriter>(format.write(opening), meters_[output.port]);
+    if (isStandardOutput(output.path))
       printStream_ = stderr;
-    writers_[binding.port] =
-        makeWriter(std::move(file), ports[binding.port].token, formatOf(binding, Out));
   }
 }
 
-void PortFiles::commit() {
+int PortFiles::commit() {
   // A full disk shows here, before any old file is replaced.
   for (const auto &writer : writers_)
     if (writer)
       writer->flush();
   for (const auto &reader : readers_) {
-    if (!reader)
-      continue;
-    reader->checkEnd();
-    if (const std::string heading = reader->describeHeading(); !heading.empty() && !quiet_)
-      std::fprintf(stderr, "note: %s\n", heading.c_str());
+    if (reader) {
+      reader->checkEnd();
+      warn(reader->warnings());
+    }
   }
-  for (const auto &writer : writers_)
-    if (writer)
+  for (const auto &writer : writers_) {
+    if (writer) {
       writer->commit();
+      warn(writer->warnings());
+    }
+  }
+  if (!interrupted() || !isFinite_)
+    return 0;
+  warn({"interrupted; the output covers only the input that had been read"});
+  return InterruptedStatus;
 }
 
 std::string PortFiles::describePartialFiles() const {

@@ -4,6 +4,7 @@
 
 #include "runtime/Options.h"
 
+#include <atomic>
 #include <cstdio>
 #include <memory>
 
@@ -22,8 +23,10 @@ public:
   /// Throws if the input ended inside a token, or at text that is no number. Such an input reads
   /// as if it had ended just before, so that the output up to there is not lost.
   virtual void checkEnd() const = 0;
-  /// A sentence about the lines of text that came before the numbers, or nothing.
-  virtual std::string describeHeading() const { return {}; }
+  /// Tokens a second, if the file states that.
+  virtual std::optional<double> rate() const { return std::nullopt; }
+  /// A sentence for each part of the file that was passed over, and might have been data.
+  virtual std::vector<std::string> warnings() const { return {}; }
 
   /// Reads `count` tokens, or fewer if the input ends.
   int64_t read(std::byte *tokens, int64_t count, int64_t tokenSize) {
@@ -45,6 +48,13 @@ public:
   virtual void flush() = 0;
   /// Ends the file, and gives it its name.
   virtual void commit() = 0;
+  virtual std::vector<std::string> warnings() const { return {}; }
+};
+
+/// How far a port has come. Any thread may look.
+struct Meter {
+  std::atomic<int64_t> tokens = 0;
+  std::atomic<double> fraction = -1; ///< Of an input whose size is known.
 };
 
 /// The open files of one run.
@@ -58,19 +68,21 @@ public:
   PortWriter *writer(size_t port) const { return writers_[port].get(); }
   /// Standard output, or standard error if data goes to standard output.
   std::FILE *printStream() const { return printStream_; }
+  const Meter &meter(size_t port) const { return meters_[port]; }
 
-  /// Ends a run that met no fault: checks how each input ended, then commits every output.
-  /// Unless `--quiet`, it names each heading that was skipped, which might be a mistyped number.
-  void commit();
+  /// Ends a run that met no fault: checks how each input ended, commits every output, and shows
+  /// the files' warnings. Gives the exit status, which tells if Ctrl-C left work undone.
+  int commit();
   /// For the message of a failed run: a sentence that names the partial files, or nothing.
   std::string describePartialFiles() const;
 
 private:
+  std::vector<Meter> meters_;
   std::vector<std::unique_ptr<PortReader>> readers_;
   std::vector<std::unique_ptr<PortWriter>> writers_;
   std::vector<std::string> partialFiles_;
   std::FILE *printStream_ = stdout;
-  bool quiet_;
+  bool isFinite_; ///< The run has an end that is known in advance.
 };
 
 } // namespace costream::runtime

@@ -1,9 +1,9 @@
 #include "runtime/Prints.h"
 
+#include "runtime/Files.h"
 #include "runtime/Format.h"
 #include "runtime/HostOperator.h"
 
-#include <cstring>
 #include <queue>
 #include <utility>
 
@@ -110,7 +110,7 @@ void Printer::write(std::string_view text) {
 Printer::Sink sinkFor(std::FILE *stream) {
   return [stream](std::string_view text) {
     if (std::fwrite(text.data(), 1, text.size(), stream) != text.size() || std::fflush(stream) != 0)
-      throw Error(concat("cannot write the program's prints: ", std::strerror(errno)));
+      failToWrite("the program's prints");
   };
 }
 

@@ -2,6 +2,8 @@
 #include "runtime/DeviceChoice.h"
 #include "runtime/Executor.h"
 #include "runtime/Faults.h"
+#include "runtime/Progress.h"
+#include "runtime/Signals.h"
 #include "runtime/Trace.h"
 
 namespace costream::runtime {
@@ -11,7 +13,7 @@ class Program {
 public:
   explicit Program(const Plan &plan) : plan_(plan) {}
 
-  void run(const Options &options) {
+  int run(const Options &options) {
     const Globals globals(plan_);
     assignExterns(globals.externs(), options);
     // A device that was asked for must exist, even if this program has no use for it.
@@ -28,17 +30,24 @@ public:
                    hasKernels ? choice->announcement.c_str()
                               : "running on the host: this program has no kernels");
 
-    execute(plan_, globals, options, *files_, hasKernels ? &choice->device : nullptr,
-            trace ? &*trace : nullptr);
+    if (options.bench == Options::Bench::Off)
+      catchSignals();
+    {
+      const Progress progress(plan_, options, *files_);
+      execute(plan_, globals, options, *files_, hasKernels ? &choice->device : nullptr,
+              trace ? &*trace : nullptr);
+    }
     if (trace)
       trace->finish();
-    files_->commit();
+    return files_->commit();
   }
+
+  bool leavesPartialFiles() const { return files_ && !files_->describePartialFiles().empty(); }
 
   int fail(const std::string &message, int status) const {
     std::fprintf(stderr, "%s\n", message.c_str());
-    if (const std::string partial = files_ ? files_->describePartialFiles() : ""; !partial.empty())
-      std::fprintf(stderr, "note: %s\n", partial.c_str());
+    if (leavesPartialFiles())
+      std::fprintf(stderr, "note: %s\n", files_->describePartialFiles().c_str());
     return status;
   }
 
@@ -52,9 +61,10 @@ private:
 int runProgram(const Plan &plan, int argc, const char *const *argv) {
   Program program(plan);
   try {
-    if (const std::optional<Options> options = parseOptions(argc, argv))
-      program.run(*options);
-    return 0;
+    const std::optional<Options> options = parseOptions(argc, argv);
+    return options ? program.run(*options) : 0;
+  } catch (const ClosedPipe &closed) {
+    return program.leavesPartialFiles() ? program.fail(concat("error: ", closed.what()), 1) : 0;
   } catch (const ProgramFault &fault) {
     return program.fail(fault.what(), fault.status);
   } catch (const Error &error) {

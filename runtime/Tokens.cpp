@@ -8,23 +8,6 @@
 namespace costream::runtime {
 namespace {
 
-/// Calls `action` with a zero of the C++ type for `type`.
-template <typename Action>
-auto withType(Scalar type, Action action) {
-  switch (type) {
-  case Scalar::I8: return action(int8_t{});
-  case Scalar::U8: return action(uint8_t{});
-  case Scalar::I16: return action(int16_t{});
-  case Scalar::U16: return action(uint16_t{});
-  case Scalar::I32: return action(int32_t{});
-  case Scalar::U32: return action(uint32_t{});
-  case Scalar::I64: return action(int64_t{});
-  case Scalar::U64: return action(uint64_t{});
-  case Scalar::F32: return action(float{});
-  default: return action(double{});
-  }
-}
-
 template <typename T, typename... Base>
 bool parseWhole(std::string_view text, T &number, Base... base) {
   const char *end = text.data() + text.size();
@@ -85,24 +68,6 @@ int64_t packedSize(const Layout &layout) {
   return size;
 }
 
-void pack(const Layout &layout, const std::byte *tokens, std::byte *packed, int64_t count) {
-  for (; count > 0; --count, tokens += layout.size) {
-    for (const Field &field : layout.fields) {
-      std::memcpy(packed, tokens + field.offset, sizeOf(field));
-      packed += sizeOf(field);
-    }
-  }
-}
-
-void unpack(const Layout &layout, const std::byte *packed, std::byte *tokens, int64_t count) {
-  for (; count > 0; --count, tokens += layout.size) {
-    for (const Field &field : layout.fields) {
-      std::memcpy(tokens + field.offset, packed, sizeOf(field));
-      packed += sizeOf(field);
-    }
-  }
-}
-
 bool parseNumber(std::string_view text, Scalar type, std::byte *to) {
   if (text.starts_with('+') && !text.starts_with("+-"))
     text.remove_prefix(1);
@@ -114,11 +79,18 @@ bool parseNumber(std::string_view text, Scalar type, std::byte *to) {
   });
 }
 
-void appendNumber(std::string &text, Scalar type, const std::byte *from) {
-  withType(type, [&](auto number) {
+size_t parsePrefix(std::string_view text, Scalar type, std::byte *to) {
+  return withType(type, [&](auto number) -> size_t {
+    const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    std::memcpy(to, &number, sizeof number);
+    return error == std::errc() ? stop - text.data() : 0;
+  });
+}
+
+char *spellNumber(char *text, Scalar type, const std::byte *from) {
+  return withType(type, [&](auto number) {
     std::memcpy(&number, from, sizeof number);
-    char digits[32];
-    text.append(digits, std::to_chars(digits, std::end(digits), number).ptr - digits);
+    return std::to_chars(text, text + MaxNumberLength, number).ptr;
   });
 }
 

@@ -74,6 +74,9 @@ disable_test(overlap fir agc)
 
 harness_test(command-line command_line)
 harness_test(library library)
+harness_test(formats formats)
+harness_test(live-streams live_streams)
+harness_test(examples/jobs jobs)
 
 file(STRINGS state.txt sections REGEX "^\\[.*\\]$")
 list(TRANSFORM sections REPLACE "^.([a-z-]+) .*" "\\1")

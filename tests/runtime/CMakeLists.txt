@@ -1,1 +1,1 @@
-costream_unit_tests(runtime ExecutorTest.cpp LibraryRun.cpp PortsTest.cpp TestGraph.cpp)
+costream_unit_tests(runtime ExecutorTest.cpp LibraryRun.cpp PortsTest.cpp TestGraph.cpp TextTest.cpp)

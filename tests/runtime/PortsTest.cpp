@@ -1,9 +1,6 @@
-#include "runtime/Ports.h"
-
-#include "runtime/Error.h"
+#include "tests/runtime/Ports.h"
 #include "runtime/Format.h"
 #include "runtime/Random.h"
-#include "tests/runtime/Scratch.h"
 
 #include <gmock/gmock.h>
 
@@ -16,63 +13,10 @@ namespace fs = std::filesystem;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-struct Padded {
-  int8_t tag;
-  double weights[2];
-};
-
-constexpr Field FloatFields[] = {{Scalar::F32}};
-constexpr Field IntFields[] = {{Scalar::I32}};
-constexpr Field PairFields[] = {{Scalar::F32, 0, 2}};
-constexpr Field PaddedFields[] = {{Scalar::I8}, {Scalar::F64, 8, 2}};
-constexpr Layout Float{4, FloatFields}, Int{4, IntFields}, Pair{8, PairFields},
-    PaddedToken{sizeof(Padded), PaddedFields};
-
 Options parse(std::vector<const char *> arguments) {
   arguments.insert(arguments.begin(), "test");
   return parseOptions(int(arguments.size()), arguments.data()).value();
 }
-
-/// The exit status and the message of what `action` throws.
-template <typename Action>
-std::string failureOf(Action action) {
-  try {
-    action();
-  } catch (const Error &error) {
-    return concat(error.status, ": ", error.what());
-  }
-  return "no failure";
-}
-
-class Ports : public testing::Test {
-protected:
-  template <typename T>
-  std::vector<T> read(const Layout &token, const std::string &name, std::string_view contents) {
-    const Port ports[] = {{"in", true, token}};
-    PortFiles files(ports, {.inputs = {scratch.write(name, contents)}});
-    std::string bytes(4 * contents.size() + token.size, 0);
-    const int64_t count = files.reader(0)->read(reinterpret_cast<std::byte *>(bytes.data()),
-                                                std::ssize(bytes) / token.size, token.size);
-    files.commit();
-    return valuesOf<T>(bytes.substr(0, count * token.size));
-  }
-
-  std::string refusal(const Layout &token, const std::string &name, std::string_view contents) {
-    return failureOf([&] { read<char>(token, name, contents); });
-  }
-
-  template <typename T>
-  std::string write(const Layout &token, const std::string &name, const std::vector<T> &values) {
-    const Port ports[] = {{"out", false, token}};
-    PortFiles files(ports, {.outputs = {scratch.path(name)}});
-    files.writer(0)->write(reinterpret_cast<const std::byte *>(values.data()),
-                           int64_t(values.size() * sizeof(T)) / token.size);
-    files.commit();
-    return scratch.read(name);
-  }
-
-  Scratch scratch;
-};
 
 TEST_F(Ports, EachFormatSpellsATokenItsOwnWay) {
   const std::vector<Padded> tokens{{-3, {0.5, 1e100}}};
@@ -104,58 +48,8 @@ TEST_F(Ports, LargeFileIsReadInOrderByManyThreads) {
   EXPECT_TRUE(read<int32_t>(Int, "a.bin", bytesOf(values)) == values);
 }
 
-TEST_F(Ports, TextIsReadAsPeopleSaveIt) {
-  for (const char *text : {"1.5,2\n3,4\n", "1.5,2\r\n3,4", "1.5,2\r3,4\r", "\uFEFF1.5,2\n3,4\n",
-                           "1.5;2\n3;4\n", "1.5\t2\n3\t4\n", "\"1.5\",\"2\"\n\" 3\",\"4\"\n",
-                           "1.5 , +2,,\n\n,\n3,4e0\n", "1.5,2,3,4", "re,im\n1.5,2\n3,4\n",
-                           "Run 7, May\n\nre (V),im (V)\n1.5,2\n3,4\n", "# x\n1.5,2 # y\n3,4\n"})
-    EXPECT_THAT(read<float>(Pair, "a.csv", text), ElementsAre(1.5, 2, 3, 4)) << text;
-  EXPECT_THAT(read<int32_t>(Int, "a.txt", "010 3.0 1e+02 0xFFFFFFFF"), ElementsAre(10, 3, 100, -1));
-  EXPECT_THAT(read<float>(Float, "a.txt", "1e-60"), ElementsAre(0));
-  EXPECT_THAT(read<int32_t>(Int, "a.xml", "<?xml version='1.0'?><!-- a > 1 --><s><int>5</int></s>"),
-              ElementsAre(5));
-}
-
-TEST_F(Ports, TextThatCouldMeanTwoThingsIsRefused) {
-  EXPECT_THAT(refusal(Float, "a.txt", "1\n2,5\n"), HasSubstr("line 2: this may be two numbers"));
-  EXPECT_THAT(refusal(Pair, "a.csv", "1,5;2,5\n"), HasSubstr("the separators differ"));
-  EXPECT_THAT(refusal(Pair, "a.csv", "1,,2\n"), HasSubstr("a cell is empty"));
-  EXPECT_THAT(refusal(Pair, "a.csv", "0,1,2\n1,3,4\n"), HasSubstr("has 3 numbers"));
-  EXPECT_THAT(refusal(Float, "a.csv", "time,volts\n0.1,2\n"), HasSubstr("heading has 2 columns"));
-  EXPECT_THAT(refusal(Float, "a.csv", ",volts\n0,2.5\n"), HasSubstr("heading has 2 columns"));
-  EXPECT_THAT(refusal(Float, "a.csv", "NA\n2\n"), HasSubstr("'NA' is not a number"));
-  EXPECT_THAT(refusal(Float, "a.csv", "a,1\nb,2\n"), HasSubstr("mixes text and numbers"));
-  EXPECT_THAT(refusal(Float, "a.csv", "volts\nabout 1\n2\n"), HasSubstr("below the heading"));
-  EXPECT_THAT(refusal(Float, "a.csv", "#DIV/0!\n2\n"), HasSubstr("'#DIV/0!' is not a number"));
-  EXPECT_THAT(refusal(Float, "a.csv", "1\n\"\"\n2\n"), HasSubstr("a cell is empty"));
-}
-
-TEST_F(Ports, FirstRowIsNeverDroppedUnseen) {
-  for (const std::string gap : {"None", "missing", "<NA>", "?", "-", "--", ".", "1.2.3", "12V"})
-    EXPECT_THAT(refusal(Float, "a.csv", gap + "\n2\n"), HasSubstr("' is not a number")) << gap;
-  EXPECT_THAT(refusal(Float, "a.txt", "volts\n2\n"), HasSubstr("'volts' is not a number"));
-  EXPECT_THAT(refusal(Pair, "a.csv", "gap\t1\n2\t3\n"), HasSubstr("mixes text and numbers"));
-  EXPECT_THAT(refusal(Float, "a.csv", "time\tvolts\n0\t2\n"), HasSubstr("heading has 2 columns"));
-  EXPECT_THAT(read<float>(Pair, "a.csv", "re (V)\tim (V)\n1\t2\n"), ElementsAre(1, 2));
-
-  testing::internal::CaptureStderr();
-  EXPECT_THAT(read<float>(Float, "a.csv", "O.5\n2\n"), ElementsAre(2));
-  EXPECT_THAT(testing::internal::GetCapturedStderr(),
-              HasSubstr("line 1 is skipped as a heading, from 'O.5'"));
-}
-
-TEST_F(Ports, BadInputIsNamed) {
-  EXPECT_THAT(refusal(Int, "a.txt", "1\r\n2.5"),
-              HasSubstr("line 2: '2.5' is not a number of type int"));
-  EXPECT_THAT(refusal(Int, "a.txt", "2147483648"), HasSubstr("not a number of type int"));
-  EXPECT_THAT(refusal(Float, "a.txt", "1e39"), HasSubstr("not a number of type float"));
-  EXPECT_THAT(refusal(Pair, "a.txt", "1 2 3"), HasSubstr("ends inside a token"));
+TEST_F(Ports, WrongFilesAreNamed) {
   EXPECT_THAT(refusal(Int, "a.bin", "12345"), HasSubstr("after 1 of its 4 bytes"));
-  EXPECT_THAT(refusal(Int, "a.txt",
-                      {"\xFF\xFE"
-                       "1\0",
-                       4}),
-              HasSubstr("save it as UTF-8"));
   EXPECT_THAT(refusal(Int, "a.wave", "1"), HasSubstr("2: cannot tell the format"));
 }
 
@@ -191,10 +85,14 @@ TEST_F(Ports, FilesDoNotDestroyOneAnother) {
     return failureOf([&] { PortFiles(ports, options); });
   };
   EXPECT_THAT(bind(scratch.path("a.bin"), ""), HasSubstr("which is an input"));
-  EXPECT_THAT(bind(out, scratch.path("./a.bin.partial")), HasSubstr("would replace the input"));
+  EXPECT_THAT(bind(out, scratch.path("./a.bin.partial")), HasSubstr("is also an input"));
   EXPECT_THAT(bind(out, out), HasSubstr("give each its own file"));
   EXPECT_THAT(bind("-", "/dev/stdout"), HasSubstr("give each its own file"));
-  EXPECT_EQ(bind(in, out), "no failure");
+  EXPECT_THAT(bind(in, ""), HasSubstr("is also an input"));
+  fs::create_symlink(in, scratch.path("soft.bin"));
+  fs::create_hard_link(in, scratch.path("hard.bin"));
+  for (const char *link : {"soft.bin", "hard.bin"})
+    EXPECT_THAT(bind(scratch.path(link), ""), HasSubstr("is also an input"));
   EXPECT_EQ(scratch.read("a.bin.partial"), "1234");
 }
 
@@ -227,9 +125,13 @@ TEST_F(Ports, WrongBindingsSayWhatToGive) {
 TEST(Options, CountsAreDecimalAndChecked) {
   EXPECT_EQ(parse({"-i", "010"}).iterations, 10);
   EXPECT_EQ(parse({"--iterations=inf"}).iterations, Forever);
+  EXPECT_EQ(parse({"--latency=20"}).latency.count(), 20'000);
+  EXPECT_EQ(parse({"--latency=0.5s"}).latency.count(), 500'000);
+  EXPECT_EQ(parse({"--in-rate=2.4M"}).inputRate, 2.4e6);
   EXPECT_THAT(parse({"--in", "-", "--in", "b=x,y.bin"}).inputs, ElementsAre("-", "b=x,y.bin"));
   for (const char *flag : {"-i-1", "-i99999999999999999999", "--expansion=0", "--threads=0",
-                           "--device=fast", "--bench=disk", "--in-format=wav", "--what", "stray"})
+                           "--device=fast", "--bench=disk", "--in-format=mp3", "--latency=soon",
+                           "--latency=-1", "--out-rate=0", "--decimal=dot", "--what", "stray"})
     EXPECT_THAT(failureOf([&] { parse({flag}); }), testing::StartsWith("2: ")) << flag;
 }
 

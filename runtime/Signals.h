@@ -1,0 +1,14 @@
+// How a run ends early: by Ctrl-C, or because the reader of its output has gone.
+#pragma once
+
+namespace costream::runtime {
+
+/// From now on the first Ctrl-C only makes `interrupted` true, and a write to a closed pipe fails
+/// instead of ending the process. Call it after any OpenCL driver has loaded, since some install
+/// handlers of their own.
+void catchSignals();
+
+/// If so, every input ends where it is, and what was read still reaches the outputs.
+bool interrupted();
+
+} // namespace costream::runtime

@@ -1,0 +1,160 @@
+// Reads WAV through libsndfile, which is loaded only then: it and its codecs would otherwise have
+// to be on every machine that runs any program.
+#include "runtime/Error.h"
+#include "runtime/Signals.h"
+#include "runtime/Tokens.h"
+#include "runtime/formats/Samples.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <dlfcn.h>
+#include <sndfile.h>
+
+namespace costream::runtime {
+namespace {
+
+class Sndfile {
+  void *library_ = dlopen("libsndfile.so.1", RTLD_NOW | RTLD_LOCAL);
+
+  template <typename Function>
+  Function *find(const char *name) const {
+    void *function = library_ ? dlsym(library_, name) : nullptr;
+    if (!function)
+      throw Error("reading a WAV file needs libsndfile; install it (Debian and Ubuntu: apt install "
+                  "libsndfile1), or convert the file");
+    return reinterpret_cast<Function *>(function);
+  }
+
+public:
+#define FUNCTION(name) decltype(&sf_##name) name = find<decltype(sf_##name)>("sf_" #name)
+  FUNCTION(open_fd);
+  FUNCTION(close);
+  FUNCTION(strerror);
+  FUNCTION(get_chunk_iterator);
+  FUNCTION(get_chunk_size);
+  FUNCTION(readf_short);
+#undef FUNCTION
+};
+
+/// A file whose header has been read.
+class Wav {
+public:
+  explicit Wav(const InputFile &file)
+      : handle_(library_.open_fd(file.descriptor(), SFM_READ, &info_, SF_FALSE), library_.close) {
+    const int container = info_.format & SF_FORMAT_TYPEMASK;
+    if (!handle_)
+      throw Error(concat("cannot read ", file.name(), " as WAV: ", library_.strerror(nullptr)));
+    if (container != SF_FORMAT_WAV && container != SF_FORMAT_WAVEX && container != SF_FORMAT_RF64)
+      throw Error(concat(file.name(), " holds another format than WAV; convert it"));
+  }
+
+  const SF_INFO &info() const { return info_; }
+
+  /// Nothing if the samples are compressed.
+  std::optional<Sample> plainSample() const {
+    auto sample = [&](Scalar type, const char *name, bool lacksLowByte = false) {
+      const bool bigEndian = (info_.format & SF_FORMAT_ENDMASK) == SF_ENDIAN_BIG;
+      return Sample{type, info_.channels, {bigEndian, lacksLowByte}, name};
+    };
+    switch (info_.format & SF_FORMAT_SUBMASK) {
+    case SF_FORMAT_PCM_U8: return sample(Scalar::U8, "8-bit PCM");
+    case SF_FORMAT_PCM_16: return sample(Scalar::I16, "16-bit PCM");
+    case SF_FORMAT_PCM_24: return sample(Scalar::I32, "24-bit PCM", true);
+    case SF_FORMAT_PCM_32: return sample(Scalar::I32, "32-bit PCM");
+    case SF_FORMAT_FLOAT: return sample(Scalar::F32, "32-bit floats");
+    case SF_FORMAT_DOUBLE: return sample(Scalar::F64, "64-bit floats");
+    default: return std::nullopt;
+    }
+  }
+
+  /// The bytes of samples, unless the writer could not know them. Writers to pipes put about 2^31
+  /// or 2^32 there, and those that were cut off leave 0.
+  std::optional<int64_t> dataSize(int64_t frameSize, std::optional<int64_t> bytesLeft) const {
+    constexpr int64_t Slack = 1 << 13;
+    SF_CHUNK_INFO chunk{.id = "data", .id_size = 4};
+    library_.get_chunk_size(library_.get_chunk_iterator(handle_.get(), &chunk), &chunk);
+    const bool isLong = (info_.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_RF64;
+    const int64_t size = isLong ? info_.frames * frameSize : chunk.datalen;
+    const bool isGuess = size == 0 ? bytesLeft.value_or(Slack) >= Slack
+                                   : !isLong && (size + Slack) % (int64_t{1} << 31) <= Slack;
+    return isGuess ? std::nullopt : std::optional(size);
+  }
+
+  int64_t decode(std::byte *to, int64_t frames) {
+    return library_.readf_short(handle_.get(), reinterpret_cast<short *>(to), frames);
+  }
+
+private:
+  Sndfile library_;
+  SF_INFO info_{};
+  std::unique_ptr<SNDFILE, decltype(&sf_close)> handle_;
+};
+
+/// Compressed samples, such as u-law or ADPCM, as 16-bit integers.
+class Decoded final : public ByteSource {
+public:
+  Decoded(std::unique_ptr<InputFile> file, Wav wav, std::chrono::microseconds latency)
+      : file_(std::move(file)), wav_(std::move(wav)), frameSize_(2 * wav_.info().channels),
+        framesLeft_(wav_.info().frames),
+        // The library waits until it has all that it was asked for.
+        framesPerRead_(file_->remaining()
+                           ? 1 << 18
+                           : 1 + wav_.info().samplerate * latency.count() / 2'000'000) {}
+
+  int64_t readSome(std::byte *to, int64_t size) override {
+    if (next_ == decoded_.size()) {
+      decoded_.resize(std::min(framesPerRead_, MaxBytes / frameSize_) * frameSize_);
+      const int64_t frames =
+          interrupted() ? 0 : wav_.decode(decoded_.data(), std::ssize(decoded_) / frameSize_);
+      decoded_.resize(frames * frameSize_);
+      framesLeft_ = frames > 0 ? framesLeft_ - frames : 0;
+      next_ = 0;
+    }
+    size = std::min<int64_t>(size, decoded_.size() - next_);
+    std::copy_n(decoded_.data() + std::exchange(next_, next_ + size), size, to);
+    return size;
+  }
+
+  bool ended() const override { return framesLeft_ == 0 && next_ == decoded_.size(); }
+  std::optional<int64_t> remaining() const override {
+    const int64_t bytes = framesLeft_ * frameSize_ + int64_t(decoded_.size() - next_);
+    return file_->remaining() ? std::optional(bytes) : std::nullopt;
+  }
+  const std::string &name() const override { return file_->name(); }
+
+private:
+  static constexpr int64_t MaxBytes = 1 << 20;
+
+  std::unique_ptr<InputFile> file_;
+  Wav wav_;
+  int64_t frameSize_;
+  int64_t framesLeft_;
+  int64_t framesPerRead_;
+  std::vector<std::byte> decoded_;
+  size_t next_ = 0;
+};
+
+} // namespace
+
+std::unique_ptr<PortReader> readWav(const Opening &opening) {
+  std::unique_ptr<InputFile> file = opening.openInput(opening.path);
+  Wav wav(*file);
+  const double rate = wav.info().samplerate;
+  const std::optional<Sample> sample = wav.plainSample();
+  if (!sample) {
+    const Sample decoded{Scalar::I16, wav.info().channels, {}, "compressed samples"};
+    return readSamples(
+        std::make_unique<Decoded>(std::move(file), std::move(wav), opening.options.latency),
+        decoded, rate, opening);
+  }
+  // Plain samples are read like any others: on several threads, or as a pipe brings them.
+  file->resume();
+  const std::optional<int64_t> size =
+      wav.dataSize(sample->numbers * sample->storage.sizeOf(sample->type), file->remaining());
+  if (size)
+    return readSamples(excerptsOf(std::move(file), {{0, *size}}), *sample, rate, opening);
+  return readSamples(std::move(file), *sample, rate, opening);
+}
+
+} // namespace costream::runtime
