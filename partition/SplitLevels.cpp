@@ -70,7 +70,7 @@ private:
   struct Link {
     int32_t chain = -1;
     int32_t count = 0;   ///< The values that it has taken in.
-    int accumulator = 0; ///< Which operand is the link before it.
+    int accumulator = 0; ///< Which operand is the link before it, or -1.
   };
 
   bool findChains() {
@@ -94,9 +94,11 @@ private:
           link = {earlier.chain, earlier.count + 1, side};
       }
       if (link.chain < 0) {
-        int side = term.op == Op::Fma ? 2 : 0;
-        link = {static_cast<int32_t>(chains_.size()),
-                flow[term.uses[side]].kind == Term::Kind::Constant ? 1 : 2, side};
+        const bool hasStart =
+            flow[term.uses[term.arity - 1]].kind == Term::Kind::Constant ||
+            (term.op != Op::Fma && flow[term.uses[0]].kind == Term::Kind::Constant);
+        link = {static_cast<int32_t>(chains_.size()), hasStart ? 1 : 2,
+                term.op == Op::Fma ? 2 : -1};
         chains_.push_back({*joiner});
       }
       chains_[link.chain].values = link.count;

@@ -20,7 +20,7 @@ constexpr int64_t maxStateBytes = 64 << 10;
 /// A long block is as many tokens as a work-item can comfortably keep in registers.
 constexpr int64_t longBlockBytes = 128;
 /// A cycle of more tokens than this would crowd a tile, so it is better looked up in a table.
-constexpr int64_t longCycleBytes = 4 << 10;
+constexpr int64_t longCycleBytes = 8 << 10;
 /// A folded `init` is only a few copies.
 constexpr int64_t initSteps = 100'000;
 
