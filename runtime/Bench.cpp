@@ -24,6 +24,7 @@ constexpr double EnoughSeconds = 0.5;
 constexpr double TooManySeconds = 2;
 
 constexpr int64_t MaxSampleSize = 1 << 30;
+constexpr double MaxFrameSize = 1 << 20;
 
 template <typename T>
 void store(std::byte *to, T value) {
@@ -71,13 +72,17 @@ BenchInput::BenchInput(const Port &port, PortReader *file, RandomStream random)
     throw Error(concat("the input for '", port.name, "' is empty; --bench needs tokens to repeat"));
 }
 
+int64_t BenchInput::frameBytes(const Plan &plan, const Edge &edge) const {
+  const double bytes = bytesPerIteration(plan, edge);
+  return sample_.empty() || bytes > MaxFrameSize ? edge.tokenSize : static_cast<int64_t>(bytes);
+}
+
 void BenchInput::fill(std::byte *to, int64_t size) {
   if (sample_.empty())
     return fillRandomly(to, size / token_.size);
   for (size_t left = size - size % token_.size; left > 0;) {
-    const size_t count = std::min(left, sample_.size() - next_);
-    to = std::copy_n(&sample_[next_], count, to);
-    next_ = (next_ + count) % sample_.size();
+    const size_t count = std::min(left, sample_.size());
+    to = std::copy_n(sample_.begin(), count, to);
     left -= count;
   }
 }

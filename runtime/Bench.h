@@ -14,6 +14,9 @@ class BenchInput {
 public:
   BenchInput(const Port &port, PortReader *file, RandomStream random);
 
+  /// Slots are filled once, so each must start a multiple of this into the stream: a token, or an
+  /// iteration if the data is a file's, whose frames may have a structure.
+  int64_t frameBytes(const Plan &plan, const Edge &edge) const;
   /// Writes as many whole tokens as `size` bytes hold.
   void fill(std::byte *to, int64_t size);
 
@@ -23,7 +26,6 @@ private:
   Layout token_;
   RandomStream random_;
   std::vector<std::byte> sample_;
-  size_t next_ = 0; ///< In `sample_`.
 };
 
 /// The pipeline never pauses: a pass is a run of batches, timed from the end of the one before.

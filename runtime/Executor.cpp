@@ -169,8 +169,8 @@ private:
                         .alignment = onDevice ? KernelAlignment : 1};
       if (caller_)
         sizing.expected = std::min(sizing.expected, FirstSlotForCaller);
-      if (benchInputs_.contains(id)) // Its slots are filled once, so tokens must stay in place.
-        sizing.alignment = std::lcm(sizing.alignment, edge.tokenSize);
+      if (benchInputs_.contains(id))
+        sizing.alignment = std::lcm(sizing.alignment, benchInputs_.at(id).frameBytes(plan_, edge));
       sizing_.push_back(sizing);
     }
     for (const KernelPort &port : plan_.kernelPorts)
