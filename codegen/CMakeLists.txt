@@ -15,6 +15,7 @@ add_library(costream_codegen STATIC
   Prelude.cpp
   SharedCode.cpp
   Slices.cpp
+  Staging.cpp
   StmtPrinter.cpp
   TileWriter.cpp
   TiledKernel.cpp

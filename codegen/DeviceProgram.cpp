@@ -53,6 +53,8 @@ DeviceProgram printDeviceProgram(const StreamGraph &graph, const Partition &part
                         : std::move(*nextLooped++);
     for (Kernel &pass : kernel.scanPasses)
       define(pass);
+    for (Kernel &launch : kernel.earlier)
+      define(launch);
     define(kernel);
     program.kernels.push_back(std::move(kernel));
   }

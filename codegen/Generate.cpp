@@ -46,9 +46,11 @@ std::string printOptions(const DeviceProgram &device, const Settings &settings) 
                      "plan.needsDoubles = {};\n"
                      "plan.strictFloats = {};\n"
                      "plan.pinning = {};\n"
-                     "plan.overlap = {};\n",
+                     "plan.overlap = {};\n"
+                     "plan.hoisting = {};\n",
                      device.tables.size(), usesDoubles(device.source), settings.strictFloats,
-                     settings.enables("pinning"), settings.enables("overlap"));
+                     settings.enables("pinning"), settings.enables("overlap"),
+                     settings.enables("hoisting"));
 }
 
 /// One argument of a CMake command, whatever `text` holds.

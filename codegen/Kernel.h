@@ -53,6 +53,9 @@ struct Kernel {
   /// For `runtime::Scan`: its two passes or none, and the size of a tile's summary.
   std::vector<Kernel> scanPasses;
   int64_t scanRowBytes = 0;
+  /// For `runtime::EarlyLaunch`. The ports of each are how a tile of this kernel meets its output,
+  /// and how one of its own does.
+  std::vector<Kernel> earlier;
 };
 
 /// The parameter list of a kernel, in parentheses: `tables`, `fault` and `tiles`, then the bytes

@@ -140,15 +140,21 @@ private:
   void addKernels() {
     Rows kernels;
     Rows ports;
+    Rows launches;
     for (const Region &region : partition.regions) {
       if (region.kind == Region::Kind::Host)
         continue;
       const Kernel &kernel = device.kernels[kernels.size()];
-      kernels.push_back(fmt::format("{{{}, {}, {}, {{{}, {}}}, {{{}, {}}}, {}{}}}",
-                                    printString(kernel.name), kernel.groupSize, kernel.itemsPerTile,
-                                    ports.size(), kernel.ports.size(), kernel.faults.first,
-                                    kernel.faults.end - kernel.faults.first,
-                                    kernel.numbers.value_or(-1), printScan(kernel)));
+      kernels.push_back(fmt::format(
+          "{{{}, {}, {}, {{{}, {}}}, {{{}, {}}}, {}, {{{}, {}}}{}}}", printString(kernel.name),
+          kernel.groupSize, kernel.itemsPerTile, ports.size(), kernel.ports.size(),
+          kernel.faults.first, kernel.faults.end - kernel.faults.first, kernel.numbers.value_or(-1),
+          launches.size(), kernel.earlier.size(), printScan(kernel)));
+      for (const Kernel &launch : kernel.earlier)
+        launches.push_back(fmt::format("{{{}, {}, {}, {}, {}, {}}}", printString(launch.name),
+                                       launch.groupSize, launch.itemsPerTile,
+                                       launch.ports[1].advance, launch.ports[0].advance,
+                                       launch.ports[0].reach));
       auto port = kernel.ports.begin();
       for (const std::vector<EdgeId> *edges : {&region.inputs, &region.outputs})
         for (const EdgeId edge : *edges) {
@@ -159,6 +165,7 @@ private:
     }
     addTable("Kernel", "kernels", kernels);
     addTable("KernelPort", "kernelPorts", ports);
+    addTable("EarlyLaunch", "earlyLaunches", launches);
   }
 
   void addLateTables() {

@@ -1,7 +1,6 @@
 #include "codegen/TileWriter.h"
 
 #include "codegen/Dialect.h"
-#include "codegen/IndexFormula.h"
 
 namespace costream {
 namespace {
@@ -74,16 +73,22 @@ void TileWriter::forEachItem(const Form &form, llvm::function_ref<void()> body) 
   forEachItem(form.items, form.terms.size(), body);
 }
 
-std::string TileWriter::printOffset(const Phase &phase, const Access &access) {
-  int64_t stepBytes = phase.stepBytes(tiling_.buffers[access.buffer]);
-  if (std::optional<IndexFormula> formula = fitIndexFormula(access.offsets)) {
-    formula->append({phase.steps, stepBytes});
-    return formula->print("item");
+std::string TileWriter::addTable(std::span<const std::byte> bytes) {
+  return plus("tables", pool_.add(bytes));
+}
+
+std::string TileWriter::printSeries(std::span<const int64_t> values, const std::string &index,
+                                    IndexFormula::Digit rounds) {
+  if (std::optional<IndexFormula> formula = fitIndexFormula(values)) {
+    formula->append(rounds);
+    return formula->print(index);
   }
-  std::vector<uint32_t> offsets(access.offsets.begin(), access.offsets.end());
-  return fmt::format("((global const uint *)({0}))[item % {1}] + item / {1} * {2}",
-                     plus("tables", pool_.add(std::as_bytes(std::span(offsets)))), offsets.size(),
-                     stepBytes);
+  const std::vector<uint32_t> words(values.begin(), values.end());
+  const std::string table =
+      fmt::format("((global const uint *)({}))", addTable(std::as_bytes(std::span(words))));
+  if (rounds.radix == 1)
+    return fmt::format("{}[{}]", table, index);
+  return fmt::format("{0}[{1} % {2}] + {1} / {2} * {3}", table, index, words.size(), rounds.weight);
 }
 
 int64_t TileWriter::addressOf(const Phase &phase, const Access &access, int64_t item) const {
@@ -103,7 +108,9 @@ std::string TileWriter::printAddress(const Phase &phase, const Access &access, i
   Base &base = entry->second;
   if (isNew) {
     base = {freshName("at"), first};
-    line("const int {} = {};", base.name, padded(printOffset(phase, access), buffer.padding));
+    const std::string offset =
+        printSeries(access.offsets, "item", {phase.steps, phase.stepBytes(buffer)});
+    line("const int {} = {};", base.name, padded(offset, buffer.padding));
   }
   return plus(base.name, first - base.firstAddress - origin);
 }

@@ -1,6 +1,7 @@
 // The text of a tiled kernel as it grows: its lines, its work-items and their addresses.
 #pragma once
 
+#include "codegen/IndexFormula.h"
 #include "codegen/Kernel.h"
 #include "partition/Tiling.h"
 
@@ -44,6 +45,13 @@ public:
   void forEachItem(int64_t items, size_t termsEach, llvm::function_ref<void()> body);
   void forEachItem(const Form &form, llvm::function_ref<void()> body);
 
+  /// A pointer to a copy of `bytes` among the program's tables.
+  std::string addTable(std::span<const std::byte> bytes);
+  /// `values[index]`, as a formula or else from a table. They repeat as often as `rounds` says,
+  /// larger each time by its weight.
+  std::string printSeries(std::span<const int64_t> values, const std::string &index,
+                          IndexFormula::Digit rounds);
+
   /// Where `access` lies for one work-item, with padding.
   int64_t addressOf(const Phase &phase, const Access &access, int64_t item) const;
   /// The same for `item`, less `origin`. Accesses that stay the same distance apart share one
@@ -57,8 +65,6 @@ private:
     std::string name;
     int64_t firstAddress = 0; ///< Its value for the first work-item.
   };
-
-  std::string printOffset(const Phase &phase, const Access &access);
 
   const Tiling &tiling_;
   size_t inputs_;

@@ -3,8 +3,8 @@
 #include "codegen/CarryKernel.h"
 #include "codegen/Dialect.h"
 #include "codegen/Slices.h"
+#include "codegen/Staging.h"
 #include "codegen/Text.h"
-#include "partition/DeviceModel.h"
 
 #include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
@@ -34,8 +34,8 @@ public:
         tablesStart_(pool.add(tiling_.tables)) {}
 
   std::string run() {
-    printPrologue();
-    if (printStaging(Buffer::Kind::Input))
+    printPointers(out_, tablesStart_);
+    if (printStaging(out_, Buffer::Kind::Input, streamNames(region_.inputs)))
       out_.printBarrier();
     for (const Phase &phase : tiling_.phases) {
       out_.line("");
@@ -44,79 +44,26 @@ public:
       for (const Form &form : phase.forms)
         printForm(phase, form);
       bool isLast = &phase == &tiling_.phases.back();
-      if (isLast ? stages(Buffer::Kind::Output) : tiling_.buffers[phase.result()].turns == 1)
+      if (isLast ? stages(tiling_, Buffer::Kind::Output)
+                 : tiling_.buffers[phase.result()].turns == 1)
         out_.printBarrier();
     }
-    printStaging(Buffer::Kind::Output);
-    return printKernelParameters(tiling_.count(Buffer::Kind::Input),
+    printStaging(out_, Buffer::Kind::Output, streamNames(region_.outputs));
+    const bool readsConstants = tiling_.parts && !tiling_.parts->constants.empty();
+    return printKernelParameters(tiling_.count(Buffer::Kind::Input) - (readsConstants ? 1 : 0),
                                  tiling_.count(Buffer::Kind::Output)) +
            " {\n" + out_.text() + "}\n";
   }
 
 private:
-  // Buffers.
-
-  std::string streamName(size_t port) const {
-    size_t inputs = tiling_.count(Buffer::Kind::Input);
-    const std::vector<EdgeId> &edges = port < inputs ? region_.inputs : region_.outputs;
-    size_t index = port < inputs ? port : port - inputs;
-    return index < edges.size() ? identifierFrom(graph_.edges[edges[index]].name) : "state";
+  /// A launch before the last stores nothing to the region's own outputs.
+  std::vector<std::string> streamNames(const std::vector<EdgeId> &edges) const {
+    std::vector<std::string> names;
+    if (&edges == &region_.inputs || &tiling_ == region_.tiling.get())
+      for (EdgeId edge : edges)
+        names.push_back(identifierFrom(graph_.edges[edge].name));
+    return names;
   }
-
-  void printPrologue() {
-    if (tiling_.groupsPerTile == 1) {
-      out_.line("const uint tile = get_group_id(0), id = get_local_id(0);");
-    } else {
-      out_.line(
-          "const uint tile = (uint)get_global_id(0) / {0}, id = (uint)get_global_id(0) % {0};",
-          out_.lanes());
-    }
-    if (tiling_.localBytes > 0)
-      out_.line("local uint4 memory[{}];", tiling_.localBytes / device::vectorBytes);
-    for (size_t index = 0; index < tiling_.buffers.size(); ++index) {
-      const Buffer &buffer = tiling_.buffers[index];
-      if (buffer.isPort())
-        out_.line("{0} += {0}_at + tile * {1};", out_.portName(index),
-                  tiling_.periods * buffer.periodBytes);
-      if (buffer.isLocal)
-        out_.line("local uchar *{} = {};", out_.bufferName(index),
-                  plus("(local uchar *)memory", buffer.localOffset));
-    }
-    if (!tiling_.tables.empty())
-      out_.line("global const uchar *constants = {};", plus("tables", tablesStart_));
-  }
-
-  // Staging.
-
-  bool stages(Buffer::Kind kind) const {
-    return llvm::any_of(tiling_.buffers,
-                        [&](const Buffer &b) { return b.kind == kind && b.isLocal; });
-  }
-
-  bool printStaging(Buffer::Kind kind) {
-    for (size_t port = 0; port < tiling_.buffers.size(); ++port)
-      if (tiling_.buffers[port].kind == kind && tiling_.buffers[port].isLocal)
-        printCopy(port);
-    return stages(kind);
-  }
-
-  void printCopy(size_t port) {
-    const Buffer &buffer = tiling_.buffers[port];
-    bool isInput = buffer.kind == Buffer::Kind::Input;
-    out_.line("");
-    out_.line("// {} {} bytes of {}.", isInput ? "Stage" : "Write", buffer.extent,
-              streamName(port));
-    out_.forEachItem(buffer.extent / device::vectorBytes, /*termsEach=*/2, [&] {
-      std::string offset = fmt::format("item * {}", device::vectorBytes);
-      std::string near = fmt::format("*(local uint4 *)({} + {})", out_.bufferName(port),
-                                     padded(offset, buffer.padding));
-      std::string far = fmt::format("*(global {}uint4 *)({} + {})", isInput ? "const " : "",
-                                    out_.portName(port), offset);
-      out_.line("{} = {};", isInput ? near : far, isInput ? far : near);
-    });
-  }
-
-  // Clusters.
 
   void printForm(const Phase &phase, const Form &form) {
     auto store = [&](const std::vector<std::string> &results) {
@@ -181,8 +128,8 @@ private:
   void printClock(const Phase &phase, const Form &form) {
     if (llvm::none_of(form.terms, [](const Term &term) { return term.kind == Term::Kind::Clock; }))
       return;
-    out_.line("const long period = (first_tile + tile) * {} + item / {} * {};", tiling_.periods,
-              form.instances, phase.stepPeriods);
+    out_.line("const long period = first_tile * {} + tile * {}L + item / {} * {};",
+              region_.tiling->periods, tiling_.periods, form.instances, phase.stepPeriods);
     out_.line("const int early_period = min(period, 1L << 30);");
   }
 
@@ -204,7 +151,8 @@ private:
       operands.push_back(values[operand.term]);
     std::string value =
         term.kind == Term::Kind::Lookup
-            ? fmt::format("(*(global const {} *)(constants + {}))", type, operands[0])
+            ? fmt::format("(*({} const {} *)({} + {}))", tiling_.lookupCache ? "local" : "global",
+                          type, tiling_.lookupCache ? "cached" : "constants", operands[0])
             : printOp(Dialect::OpenCL, term.op, term.type, flow[term.operands().back()].type,
                       operands);
     if (uses == 1 && value.size() <= maxInlineLength)
@@ -227,35 +175,44 @@ private:
 Kernel printTiling(const StreamGraph &graph, const Region &region, const Tiling &tiling,
                    TablePool &tables) {
   std::vector<std::string> names = operatorNames(graph, region.nodes);
-  Kernel kernel{.name = fmt::format("{}", fmt::join(names, "_")),
-                .description = fmt::format("{}, fused. A tile is {} in {}.", fmt::join(names, ", "),
-                                           counted(tiling.periods, "period"),
-                                           counted(std::ssize(tiling.phases), "phase")),
-                .code = Printer(graph, region, tiling, tables).run(),
-                .groupSize = tiling.groupSize,
-                .itemsPerTile = tiling.groupSize * tiling.groupsPerTile};
-  for (const Buffer &buffer : tiling.buffers)
-    if (buffer.isPort())
-      kernel.ports.push_back({tiling.periods * buffer.periodBytes, buffer.extent, buffer.lead});
-  return kernel;
+
+  return {.name = fmt::format("{}", fmt::join(names, "_")),
+          .description = fmt::format("{}, fused. A tile is {} in {}.", fmt::join(names, ", "),
+                                     counted(tiling.periods, "period"),
+                                     counted(std::ssize(tiling.phases), "phase")),
+          .code = Printer(graph, region, tiling, tables).run(),
+          .groupSize = tiling.groupSize,
+          .itemsPerTile = tiling.groupSize * tiling.groups()};
+}
+
+/// What one tile of `tiling` stores to its last output.
+int64_t lastOutputBytes(const Tiling &tiling) {
+  const size_t ports = tiling.count(Buffer::Kind::Input) + tiling.count(Buffer::Kind::Output);
+  return tiling.periods * tiling.buffers[ports - 1].periodBytes;
 }
 
 } // namespace
 
 Kernel printTiledKernel(const StreamGraph &graph, const Region &region, TablePool &tables) {
-  Kernel kernel = printTiling(graph, region, *region.tiling, tables);
-  const std::optional<Scan> &scan = region.tiling->scan;
-  if (!scan)
-    return kernel;
-  Kernel summaries = printTiling(graph, region, *scan->summaries, tables);
-  summaries.name += "_summaries";
-  summaries.description = "What each tile by itself does to the state.";
-  for (auto [port, other] : llvm::zip(kernel.ports, summaries.ports))
-    port.reach = std::max(port.reach, other.reach);
-  kernel.scanRowBytes = kernel.ports.back().advance;
-  kernel.ports.pop_back();
-  kernel.ports.erase(kernel.ports.begin() + std::ssize(region.inputs));
-  kernel.scanPasses = {summaries, printCarryKernel(*scan)};
+  const Tiling &tiling = *region.tiling;
+  Kernel kernel = printTiling(graph, region, tiling, tables);
+  for (auto [advance, reach, lead] : spansOf(tiling, region.inputs.size(), region.outputs.size()))
+    kernel.ports.push_back({advance, reach, lead});
+  for (const Tiling &earlier : tiling.earlier) {
+    const auto between =
+        kernel.ports.begin() + std::ssize(region.inputs) + std::ssize(region.outputs);
+    Kernel &launch = kernel.earlier.emplace_back(printTiling(graph, region, earlier, tables));
+    launch.name += "_first";
+    launch.ports = {*between, {lastOutputBytes(earlier)}};
+    kernel.ports.erase(between);
+  }
+  if (tiling.scan) {
+    Kernel summaries = printTiling(graph, region, *tiling.scan->summaries, tables);
+    summaries.name += "_summaries";
+    summaries.description = "What each tile by itself does to the state.";
+    kernel.scanRowBytes = lastOutputBytes(tiling);
+    kernel.scanPasses = {summaries, printCarryKernel(*tiling.scan)};
+  }
   return kernel;
 }
 

@@ -161,29 +161,58 @@ private:
 
   std::string describeTiled(const Region &region) const {
     const Tiling &tiling = *region.tiling;
-    Load load = measurePorts(region, [&](size_t port, EdgeId) {
-      port += tiling.scan && port >= region.inputs.size() ? 1 : 0;
-      return static_cast<double>(tiling.periods * tiling.buffers[port].periodBytes);
-    });
-    std::string phases;
-    for (size_t index = 0; index < tiling.phases.size(); ++index) {
-      const Phase &phase = tiling.phases[index];
-      phases += row(fmt::format("phase {}", index + 1), describePhase(phase));
+    const std::vector<TileSpan> spans =
+        spansOf(tiling, region.inputs.size(), region.outputs.size());
+    Load load = measurePorts(
+        region, [&](size_t port, EdgeId) { return static_cast<double>(spans[port].advance); });
+    std::string text =
+        row("tile",
+            fmt::format("{} in, {} out; {}", counted(static_cast<int64_t>(load.tokensIn), "token"),
+                        load.tokensOut, describeGroups(tiling)));
+    int phases = 0;
+    for (const Tiling &launch : tiling.earlier) {
+      const Buffer &result = launch.buffers[launch.count(Buffer::Kind::Input)];
+      load.bytes += static_cast<double>(2 * tiling.periods * result.periodBytes);
+      text += describePhases(launch, double(tiling.periods) / double(launch.periods), phases, load);
+      text += row("launch", "ends here; the next one reads its results from global memory");
+    }
+    text += describePhases(tiling, tiling.parts ? double(tiling.parts->count) : 1, phases, load);
+    for (const Buffer &buffer : tiling.buffers)
+      if (!buffer.pieces.empty())
+        text += row("staged", fmt::format("only {} of {} bytes from a window of {}",
+                                          counted(std::ssize(buffer.pieces), "piece"),
+                                          buffer.pieceBytes, buffer.extent));
+    if (tiling.lookupCache)
+      text +=
+          row("staged", fmt::format("{} bytes of tables that data indexes", tiling.lookupBytes));
+    if (tiling.parts)
+      text += row(
+          "blocked",
+          fmt::format("a group gathers one part, in pieces of {} bytes; the phases are a part's",
+                      tiling.parts->pieceBytes));
+    if (tiling.scan)
+      text += row("scan", fmt::format("{} from tile to tile, after a pass that reads the input too",
+                                      counted(std::ssize(tiling.scan->rule->rows), "value")));
+    return text + describeLoad(load);
+  }
+
+  static std::string describeGroups(const Tiling &tiling) {
+    return fmt::format("{} of {} work-items; {} KiB of local memory",
+                       counted(tiling.groups(), "group"), tiling.groupSize,
+                       rounded(static_cast<double>(tiling.localBytes) / 1024));
+  }
+
+  /// Numbers them on from `number`, and adds the work of `times` runs of them to `load`.
+  std::string describePhases(const Tiling &tiling, double times, int &number, Load &load) const {
+    std::string text;
+    for (const Phase &phase : tiling.phases) {
+      text += row(fmt::format("phase {}", ++number), describePhase(phase));
       for (const Form &form : phase.forms) {
-        load.arithmetic += form.arithmetic * static_cast<double>(form.items);
-        load.traffic += trafficCost(tiling, phase, form) * static_cast<double>(form.items);
+        load.arithmetic += form.arithmetic * static_cast<double>(form.items) * times;
+        load.traffic += trafficCost(tiling, phase, form) * static_cast<double>(form.items) * times;
       }
     }
-    const std::string tile =
-        fmt::format("{} in, {} out; {} of {} work-items; {} KiB of local memory",
-                    counted(static_cast<int64_t>(load.tokensIn), "token"), load.tokensOut,
-                    counted(tiling.groupsPerTile, "group"), tiling.groupSize,
-                    rounded(static_cast<double>(tiling.localBytes) / 1024));
-    if (tiling.scan)
-      phases +=
-          row("scan", fmt::format("{} from tile to tile, after a pass that reads the input too",
-                                  counted(std::ssize(tiling.scan->rule->rows), "value")));
-    return row("tile", tile) + phases + describeLoad(load);
+    return text;
   }
 
   std::string describePhase(const Phase &phase) const {

@@ -9,19 +9,26 @@ add_library(costream_partition STATIC
   Expand.cpp
   Forms.cpp
   Fusion.cpp
+  Launches.cpp
+  LiveBlocks.cpp
   LocalMemory.cpp
   Lockstep.cpp
+  LongSums.cpp
   MergeLinear.cpp
   Partition.cpp
+  Parts.cpp
   Period.cpp
   Phases.cpp
   Prehistory.cpp
   Region.cpp
   ScanNetwork.cpp
   Sides.cpp
+  Spectra.cpp
   SplitLevels.cpp
   TilePeriod.cpp
   TileSize.cpp
+  Tiling.cpp
+  Windows.cpp
   Work.cpp
 )
 target_include_directories(costream_partition SYSTEM PRIVATE ${METIS_INCLUDE_DIR})

@@ -15,8 +15,6 @@ constexpr std::array<int64_t, 11> periodChoices{1, 2, 4, 8, 12, 16, 20, 24, 32, 
 constexpr size_t largestFactor = 32;
 /// The best first move often rules out the best cluster.
 constexpr size_t beamWidth = 4;
-/// A step has to fit in a tile, if the tile has to fit in local memory.
-constexpr int64_t maxLocalStepBytes = 4096;
 
 struct Estimate {
   double cost = 0;  ///< Of one period.
@@ -160,7 +158,7 @@ private:
     for (const Buffer &buffer : view_.buffers)
       widest = std::max(widest, buffer.periodBytes);
     result.size.footprint = static_cast<double>(widest) / clustersPerPeriod;
-    if (scratch > 0 && candidate.periods > 1 && widest * candidate.periods > maxLocalStepBytes)
+    if (scratch > 0 && candidate.periods > 1 && widest * candidate.periods > limits_.localStepBytes)
       result.size.footprint = HUGE_VAL;
     // Savings matter only beside the traffic, and fewer, larger work-items hide less latency.
     result.score = (result.cost + traffic) * (1 + result.size.footprint / 2048);

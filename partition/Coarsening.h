@@ -17,6 +17,8 @@ struct ClusterLimits {
   /// Merging levels need not stop where coarsening does, since it saves a trip through memory.
   double mergedArithmetic = 4096;
   double mergedLoadBytes = 1024;
+  /// A step has to fit in a tile, if the tile has to fit in local memory.
+  int64_t localStepBytes = 4096;
 };
 
 /// The clusters of one step of a phase.

@@ -81,6 +81,12 @@ double globalAccessCost(const WarpAccess &access, bool isStore) {
   return 1 + countBlocks(access, lineBytes) * slotsPerCachedLine + waste;
 }
 
+double scatteredLoadCost(int64_t tableBytes) {
+  constexpr int64_t usualConflicts = 3;
+  return slotsPerLine * static_cast<double>(std::clamp<int64_t>(
+                            tableBytes / lineBytes - usualConflicts, 0, warpSize));
+}
+
 double stallFactor(const GroupResources &group) {
   constexpr int64_t groupsPerUnit = 32;
   constexpr int64_t itemsPerUnit = 2048;

@@ -40,6 +40,9 @@ double localAccessCost(const WarpAccess &access);
 /// Per work-item, counting cache lines and sectors that are only partly used.
 double globalAccessCost(const WarpAccess &access, bool isStore);
 
+/// What a load from anywhere in a table costs in global memory, on top of `costOf`.
+double scatteredLoadCost(int64_t tableBytes);
+
 struct GroupResources {
   int size = 0;
   int registers = 0; ///< Per work-item.

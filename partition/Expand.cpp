@@ -1,5 +1,6 @@
 #include "partition/Expand.h"
 
+#include "partition/LiveBlocks.h"
 #include "partition/Prehistory.h"
 #include "partition/ScanNetwork.h"
 
@@ -62,7 +63,12 @@ public:
         common_(commonRepetitions(rates, region)), runs_(runsPerPeriod(rates, region, forms)),
         prehistory_(builder_, !settings.strictFloats) {}
 
-  Period run() {
+  std::optional<Period> run(int64_t maxTerms) {
+    std::optional<LiveBlocks> live = findLiveBlocks(
+        graph_, region_, forms_, [&](NodeId node) { return repetitions(node); }, maxTerms);
+    if (!live)
+      return std::nullopt;
+    live_ = std::move(*live);
     for (EdgeId edge : region_.inputs)
       loadInput(edge);
     if (const Trace *form = forms_[region_.nodes[0]].get(); form && form->scan) {
@@ -89,9 +95,9 @@ private:
     const Trace &trace;
     int64_t count = 0;
     Use tables;
-    std::vector<Use> copies;
+    std::vector<std::vector<Use>> copies; ///< Empty for a block that is not live.
 
-    Use &copyOf(TermId term, int64_t block) { return copies[block * trace.flow.size() + term]; }
+    Use &copyOf(TermId term, int64_t block) { return copies[block][term]; }
     /// Shifts count blocks in a trace, and periods here.
     Use resolve(Use use, int64_t block) {
       int64_t periods = -((count - 1 - block - use.shift) / count);
@@ -156,10 +162,11 @@ private:
     for (EdgeId edge : node.inputs)
       inputs.push_back(stream(edge).twin);
     auto [twin, isNew] = instances_.try_emplace({forms_[id].get(), repetitions(id), inputs}, id);
-    if (!isNew)
-      for (auto [own, other] : llvm::zip(node.outputs, graph_.nodes[twin->second].outputs))
-        stream(own) = stream(other);
-    return !isNew;
+    if (isNew || live_[id].test(live_[twin->second])) // It needs a block that the twin left out.
+      return false;
+    for (auto [own, other] : llvm::zip(node.outputs, graph_.nodes[twin->second].outputs))
+      stream(own) = stream(other);
+    return true;
   }
 
   void route(const Node &node, int64_t firings) {
@@ -202,11 +209,13 @@ private:
     builder_.origin = id;
     Blocks blocks{graph_.nodes[id], trace, repetitions(id) / trace.firings,
                   placeTables(trace.tables)};
-    blocks.copies.resize(blocks.count * trace.flow.size());
+    blocks.copies.resize(blocks.count);
+    for (int64_t block : live_[id].set_bits())
+      blocks.copies[block].resize(trace.flow.size());
     for (int32_t stage = 0; stage < trace.stages; ++stage) {
       if (trace.scan && stage + 1 == trace.stages)
         scan(blocks, [&] { annotateNewTerms(level++ + stage); });
-      for (int64_t block = 0; block < blocks.count; ++block)
+      for (int64_t block : live_[id].set_bits())
         for (TermId term = 0; term < trace.flow.size(); ++term)
           if (trace.flow.terms[term].origin == stage)
             blocks.copyOf(term, block) = instantiate(trace.flow.terms[term], blocks, block);
@@ -216,7 +225,9 @@ private:
       for (const Store &store : trace.flow.stores) {
         if (store.target == Trace::stateBuffer)
           continue;
-        Use value = blocks.resolve(store.value, block);
+        Use value = live_[id][block] ? blocks.resolve(store.value, block)
+                                     : builder_.constant(Value{trace.flow[store.value].type});
+        annotateNewTerms(0);
         stream(blocks.node.outputs[store.target]).scalars.push_back(value);
         if (period_.position[value.term] == 0)
           period_.position[value.term] = ++lastPosition_;
@@ -286,6 +297,7 @@ private:
   int64_t common_;
   int64_t runs_;
 
+  LiveBlocks live_;
   Period period_;
   DataflowBuilder builder_;
   Prehistory prehistory_;
@@ -305,9 +317,10 @@ double periodsPerIteration(const Rates &rates, const Region &region, const Paral
          static_cast<double>(runsPerPeriod(rates, region, forms));
 }
 
-Period expandPeriod(const StreamGraph &graph, const Rates &rates, const Region &region,
-                    const ParallelForms &forms, const Settings &settings) {
-  return Expander(graph, rates, region, forms, settings).run();
+std::optional<Period> expandPeriod(const StreamGraph &graph, const Rates &rates,
+                                   const Region &region, const ParallelForms &forms,
+                                   int64_t maxTerms, const Settings &settings) {
+  return Expander(graph, rates, region, forms, settings).run(maxTerms);
 }
 
 } // namespace costream

@@ -13,7 +13,9 @@ double periodsPerIteration(const Rates &rates, const Region &region, const Paral
 
 /// Needs a parallel form for each operator. Every term of the result is live.
 /// An operator with a scan must be alone.
-Period expandPeriod(const StreamGraph &graph, const Rates &rates, const Region &region,
-                    const ParallelForms &forms, const Settings &settings);
+/// Gives nothing if the firings that the outputs need have over `maxTerms` operations.
+std::optional<Period> expandPeriod(const StreamGraph &graph, const Rates &rates,
+                                   const Region &region, const ParallelForms &forms,
+                                   int64_t maxTerms, const Settings &settings);
 
 } // namespace costream

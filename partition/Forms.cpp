@@ -60,7 +60,9 @@ std::vector<Family> findFamilies(const PhaseView &view, std::span<const StoreGro
 /// Lays out columns of constants so that a warp loads several at once from consecutive addresses.
 class TableWriter {
 public:
-  explicit TableWriter(Bytes &tables) : tables_(tables) {}
+  /// Without `transposes`, the constants of one instance lie together, as the source has them.
+  TableWriter(Bytes &tables, bool transposes)
+      : tables_(tables), rowBytes_(device::vectorBytes * (transposes ? 1 : 16)) {}
 
   Column offsetsOf(Scalar type, const Column &constants) {
     auto [entry, isNew] = written_.try_emplace({type, constants});
@@ -68,7 +70,7 @@ public:
       auto [run, rows] = findRepetition(constants);
       int64_t first = claim(type, run, rows);
       for (int64_t instance = 0; instance < std::ssize(constants); ++instance) {
-        int64_t offset = first + instance / run % rows * device::vectorBytes;
+        int64_t offset = first + instance / run % rows * rowBytes_;
         Value{type, static_cast<uint64_t>(constants[instance])}.store(&tables_[offset]);
         entry->second.push_back(offset);
       }
@@ -91,17 +93,19 @@ private:
   }
 
   int64_t claim(Scalar type, int64_t run, int64_t rows) {
-    int64_t &next = nextLane_[{type, run, rows}];
-    if (next % device::vectorBytes == 0) {
+    auto &[next, end] = freeLanes_[{type, run, rows}];
+    if (next == end) {
       next = static_cast<int64_t>(llvm::alignTo(tables_.size(), device::vectorBytes));
-      tables_.resize(next + rows * device::vectorBytes);
+      end = next + rowBytes_;
+      tables_.resize(next + rows * rowBytes_);
     }
     return std::exchange(next, next + sizeOf(type));
   }
 
   Bytes &tables_;
+  int64_t rowBytes_;
   std::map<std::pair<Scalar, Column>, Column> written_;
-  std::map<std::tuple<Scalar, int64_t, int64_t>, int64_t> nextLane_;
+  std::map<std::tuple<Scalar, int64_t, int64_t>, std::pair<int64_t, int64_t>> freeLanes_;
 };
 
 /// Gathers scalar accesses into the widest vectors that are aligned for every work-item.
@@ -109,7 +113,7 @@ class Vectoriser {
 public:
   Vectoriser(const PhaseView &view, int64_t stepPeriods, bool isStore, const Settings &settings)
       : view_(view), stepPeriods_(stepPeriods), isStore_(isStore),
-        widest_(settings.enables("vectors") ? device::vectorBytes : 1) {}
+        widest_(settings.enables("packing") ? device::vectorBytes : 1) {}
 
   void add(TermId term, Scalar type, int32_t buffer, Column offsets) {
     int64_t first = offsets.front();
@@ -192,7 +196,7 @@ Form makeForm(const PhaseView &view, const Family &family, int64_t stepPeriods,
             .arithmetic = device::costOf(flow),
             .registers = order.registers};
 
-  TableWriter tableWriter(tables);
+  TableWriter tableWriter(tables, settings.enables("transposing"));
   auto tablesBuffer = static_cast<int32_t>(view.period.portBytes.size());
   Vectoriser loads(view, stepPeriods, /*isStore=*/false, settings);
   for (TermId id = 0; id < flow.size(); ++id) {

@@ -17,7 +17,8 @@ namespace {
 using Nodes = std::vector<NodeId>;
 
 /// Bounds the time and memory that one region takes to compile.
-constexpr double maxPeriodTerms = 1'000'000;
+constexpr int64_t maxPeriodTerms = 2'200'000;
+constexpr double maxStreamTerms = 1'000'000;
 /// Coarsening multiplies code, which the driver builds at every cold start.
 constexpr double codeBudget = 30'000;
 /// For the whole program: the terms that searches visit, which bound the time to compile it, and
@@ -27,6 +28,7 @@ constexpr int64_t maxEffort = 30'000'000;
 constexpr int64_t maxProgramTerms = 40'000;
 /// What a kernel costs besides the terms that its searches visit.
 constexpr int64_t effortPerKernel = 10'000;
+constexpr int64_t effortPerTerm = 2; ///< Of a period, to expand it.
 
 /// Kernels, and their cost for one steady iteration.
 struct Cover {
@@ -146,13 +148,12 @@ private:
            static_cast<double>(form->firings);
   }
 
-  bool isSmallEnough(const Region &region) const {
+  bool hasSmallStreams(const Region &region) const {
     double terms = portBytesOf(region) / sizeof(float);
-    for (NodeId node : region.nodes)
-      terms += termsOf(node);
+
     forEachInnerEdge(region.nodes,
                      [&](EdgeId edge, size_t, size_t) { terms += bytesOf(edge) / 16; });
-    return terms / periodsPerIteration(rates_, region, forms_) <= maxPeriodTerms &&
+    return terms / periodsPerIteration(rates_, region, forms_) <= maxStreamTerms &&
            region.inputs.size() + region.outputs.size() <= device::maxPorts &&
            (settings_.enables("fusion") || depthOf(region.nodes) <= 1);
   }
@@ -228,6 +229,19 @@ private:
   /// A scan is a kernel of its own.
   bool hasScan(NodeId node) const { return forms_[node] && forms_[node]->scan; }
 
+  TiledPeriod tile(const Region &region) {
+    if (region.outputs.empty() || !hasSmallStreams(region))
+      return {};
+    std::optional<Period> period =
+        expandPeriod(graph_, rates_, region, forms_, maxPeriodTerms, settings_);
+    if (!period)
+      return {};
+    period->effortLeft = effortLeft_ - effortPerKernel - effortPerTerm * period->flow.size();
+    const TiledPeriod tiled = tilePeriod(*period, limits_, termsLeft_, settings_);
+    effortLeft_ = period->effortLeft;
+    return tiled;
+  }
+
   /// One kernel, unless that does not fit or two would be faster.
   Cover coverConnected(Region region) {
     if (effortLeft_ <= 0 || termsLeft_ <= termsPerKernel) {
@@ -236,21 +250,15 @@ private:
         cover.add(coverAlone(node));
       return cover;
     }
-    double arithmetic = 0;
-    if (isSmallEnough(region) && !region.outputs.empty()) {
-      Period period = expandPeriod(graph_, rates_, region, forms_, settings_);
-      period.effortLeft = effortLeft_ - effortPerKernel - period.flow.size();
-      preparePeriod(period, settings_);
-      arithmetic = device::costOf(period.flow);
-      region.tiling = tilePeriod(period, limits_, termsLeft_, settings_);
-      effortLeft_ = period.effortLeft;
-    }
+    const TiledPeriod tiled = tile(region);
+    region.tiling = tiled.tiling;
     if (!region.tiling)
       return region.nodes.size() > 1 ? coverBoth(chooseCut(region.nodes))
                                      : coverAlone(region.nodes[0]);
 
     double periods = periodsPerIteration(rates_, region, forms_);
-    Cover whole{{region}, region.tiling->cost * periods};
+    region.work = tiled.arithmetic * periods + portBytesOf(region) / sizeof(float);
+    Cover whole{{region}, tiled.cost * periods};
     auto keepWhole = [&, termsAfter = termsLeft_ - codeSizeOf(*region.tiling)] {
       termsLeft_ = termsAfter;
       return whole;
@@ -259,7 +267,7 @@ private:
       return keepWhole();
     Cut cut = chooseCut(region.nodes);
     constexpr double usualOverhead = 1.4;
-    double hope = device::timeOf(arithmetic * periods, portBytesOf(region) + 2 * cut.bytes);
+    double hope = device::timeOf(tiled.arithmetic * periods, portBytesOf(region) + 2 * cut.bytes);
     if (whole.cost <= hope * usualOverhead)
       return keepWhole();
     Cover parts = coverBoth(cut);

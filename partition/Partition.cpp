@@ -103,7 +103,10 @@ Partition partition(const StreamGraph &graph, const Rates &rates, const Settings
   result.regionOf = indexByNode(graph, result.regions);
   result.costs.resize(result.regions.size());
   for (size_t node = 0; node < graph.nodes.size(); ++node)
-    result.costs[result.regionOf[node]] += work[node];
+    if (const int id = result.regionOf[node]; result.regions[id].tiling)
+      result.costs[id] = result.regions[id].work;
+    else
+      result.costs[id] += work[node];
   result.placements = placeOnThreads(graph, rates, result);
   return result;
 }

@@ -3,9 +3,10 @@
 #include "partition/DeviceModel.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/MathExtras.h>
 
-#include <map>
 #include <numeric>
+#include <utility>
 
 namespace costream {
 
@@ -50,9 +51,29 @@ void compact(Period &period) {
     number = ++period.levels;
   for (int32_t &number : level)
     number = renumbered[number];
+  for (auto [old, kind] : std::exchange(period.breaks, {})) {
+    Period::Break &kept = period.breaks[std::prev(renumbered.upper_bound(old))->second];
+    kept = std::max(kept, kind);
+  }
   period.flow = removeDeadTerms(period.flow);
   period.level = std::move(level);
   period.position = std::move(position);
+}
+
+PackedTerms packTerms(const Period &period, std::vector<TermId> terms, int32_t target) {
+  auto bytes = [&](TermId term) { return sizeOf(period.flow.terms[term].type); };
+  // Larger types go first, which aligns them all.
+  llvm::sort(terms, [&](TermId a, TermId b) {
+    return std::tuple(-bytes(a), period.position[a], a) <
+           std::tuple(-bytes(b), period.position[b], b);
+  });
+  PackedTerms packed;
+  for (TermId term : terms) {
+    packed.stores.push_back({{term}, target, packed.bytes});
+    packed.bytes += bytes(term);
+  }
+  packed.bytes = static_cast<int64_t>(llvm::alignTo(packed.bytes, bytes(terms[0])));
+  return packed;
 }
 
 void retime(Period &period) {

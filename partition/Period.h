@@ -5,6 +5,8 @@
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 
+#include <map>
+
 namespace costream {
 
 /// What a region computes in its period: the fewest whole blocks of firings that leave its inner
@@ -27,6 +29,10 @@ struct Period {
   /// For each term, a number that grows in stream order among the outputs of an operator.
   std::vector<int32_t> position;
 
+  enum class Break : uint8_t { Phase, Launch };
+  /// The levels that must be the last of their phase or of their launch.
+  std::map<int32_t, Break> breaks;
+
   /// How many more terms the searches over this period may visit. At zero they give up.
   mutable int64_t effortLeft = INT64_MAX;
 };
@@ -40,6 +46,14 @@ void rewrite(Period &period,
 
 /// Drops dead terms, and closes the gaps among the levels.
 void compact(Period &period);
+
+struct PackedTerms {
+  std::vector<Store> stores;
+  int64_t bytes = 0;
+};
+
+/// Gives each of `terms` an aligned place in a period of buffer `target`, in stream order.
+PackedTerms packTerms(const Period &period, std::vector<TermId> terms, int32_t target);
 
 /// Starts each level and input as many periods early as it takes to leave no shift negative.
 void retime(Period &period);

@@ -4,7 +4,6 @@
 
 #include <llvm/ADT/IntEqClasses.h>
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/Support/MathExtras.h>
 
 #include <set>
 
@@ -49,7 +48,7 @@ public:
   }
 
   std::optional<Tiling> run() {
-    Tiling tiling{.tables = period_.tables};
+    Tiling tiling{.tables = period_.tables, .lookupBytes = std::ssize(period_.tables)};
     size_t terms = 0;
     for (Span span; tiling.phases.empty() || span.first <= period_.levels;) {
       std::optional<ClusterLimits> size = sizeOfLargest(span);
@@ -110,24 +109,13 @@ private:
     if (span.last >= period_.levels)
       return period_.flow.stores;
     llvm::erase_if(terms, [&](TermId term) { return lastUse_[term] <= span.last; });
-    auto bytes = [&](TermId term) { return sizeOf(period_.flow.terms[term].type); };
-    // Larger types go first, which aligns them all.
-    llvm::sort(terms, [&](TermId a, TermId b) {
-      return std::tuple(-bytes(a), period_.position[a], a) <
-             std::tuple(-bytes(b), period_.position[b], b);
-    });
     auto buffer = static_cast<int32_t>(firstScratch() + span.index);
-    std::vector<Store> stores;
-    int64_t offset = 0;
-    for (TermId term : terms) {
-      stores.push_back({{term}, buffer, offset});
-      addresses_[term] = {buffer, offset};
-      offset += bytes(term);
-    }
+    PackedTerms packed = packTerms(period_, std::move(terms), buffer);
+    for (const Store &store : packed.stores)
+      addresses_[store.value.term] = {buffer, store.offset};
     buffers_.resize(buffer + 1);
-    buffers_[buffer] = {.periodBytes = static_cast<int64_t>(llvm::alignTo(offset, bytes(terms[0]))),
-                        .isLocal = true};
-    return stores;
+    buffers_[buffer] = {.periodBytes = packed.bytes, .isLocal = true};
+    return std::move(packed.stores);
   }
 
   /// A use of another period's term joins nothing: that term is computed again.
@@ -205,10 +193,12 @@ private:
 
   /// Takes ever longer strides, so that a deep pipeline is measured only a few times.
   Span grow(Span span, const ClusterLimits &base) {
-    for (int32_t stride = 1; span.last < period_.levels && period_.effortLeft > 0;) {
+    const auto nextBreak = period_.breaks.lower_bound(span.first);
+    const int32_t limit = nextBreak == period_.breaks.end() ? period_.levels : nextBreak->first;
+    for (int32_t stride = 1; span.last < limit && period_.effortLeft > 0;) {
       Span longer{span.first, span.last + 1, span.index};
       bool overlaps = recomputes(span, longer.last);
-      while (!overlaps && longer.last < std::min(span.last + stride, period_.levels) &&
+      while (!overlaps && longer.last < std::min(span.last + stride, limit) &&
              !recomputes(span, longer.last + 1))
         ++longer.last;
       if (fits(longer, base) && (!overlaps || paysToRecompute(span))) {

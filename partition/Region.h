@@ -22,6 +22,8 @@ struct Region {
   std::vector<EdgeId> outputs;
   /// The shape of a `Tiled` kernel.
   std::shared_ptr<const Tiling> tiling;
+  /// What such a kernel has left to do in a steady iteration, in simple scalar operations.
+  double work = 0;
 };
 
 /// Finds the boundary of `nodes`, which are ascending.

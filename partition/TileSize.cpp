@@ -2,6 +2,7 @@
 
 #include "partition/DeviceModel.h"
 #include "partition/LocalMemory.h"
+#include "partition/Windows.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/MathExtras.h>
@@ -26,6 +27,7 @@ struct Shape {
   int groupSize = 0;
   bool stagesInputs = false;
   bool stagesOutputs = false;
+  bool cachesLookups = false;
 };
 
 class Search {
@@ -41,6 +43,11 @@ public:
       }
     for (int32_t index = 0; index < std::ssize(tiling.buffers); ++index)
       placeBuffer(index, settings);
+    if (settings.enables("sparse-staging") && !tiling.parts)
+      for (auto [index, padding] : worthStaging_)
+        if (tiling.buffers[index].kind == Buffer::Kind::Input)
+          windows_[index] = findWindows(tiling, index);
+    mayCache_ = settings.enables("table-caching") && tiling.lookupBytes > 0;
   }
 
   bool run() {
@@ -56,9 +63,13 @@ public:
             std::tie(best, leastCost) = std::pair(shape, tiling_.cost);
         }
     }
-    if (best)
-      stage(*best);
-    return best && resize(*best);
+    if (!best)
+      return false;
+    stage(*best);
+    resize(*best);
+    for (const auto &[index, windows] : windows_)
+      packAccesses(tiling_, index);
+    return true;
   }
 
 private:
@@ -91,7 +102,9 @@ private:
   void placeBuffer(int32_t index, const Settings &settings) {
     Buffer &buffer = tiling_.buffers[index];
     Buffer local = placedLocally(tiling_, index, settings.enables("padding"));
-    if (buffer.kind == Buffer::Kind::Scratch) {
+    const bool isGathered =
+        tiling_.parts && buffer.isPort() && !tiling_.parts->ports[index].pieces.empty();
+    if (buffer.kind == Buffer::Kind::Scratch || isGathered) {
       buffer = local;
     } else if (buffer.isPort() && settings.enables("staging") &&
                (!tiling_.scan || buffer.periodBytes % device::vectorBytes == 0)) {
@@ -110,8 +123,16 @@ private:
     for (bool inputs : {false, true})
       for (bool outputs : {false, true})
         if ((!inputs || any(Buffer::Kind::Input)) && (!outputs || any(Buffer::Kind::Output)))
-          choices.push_back({.stagesInputs = inputs, .stagesOutputs = outputs});
+          for (bool caches : {false, true})
+            if (!caches || mayCache_)
+              choices.push_back({0, 0, inputs, outputs, caches});
     return choices;
+  }
+
+  double uncachedLookupCost(const Form &form) const {
+    auto isLookup = [](const Term &term) { return term.kind == Term::Kind::Lookup; };
+    return static_cast<double>(llvm::count_if(form.terms, isLookup)) *
+           device::scatteredLoadCost(tiling_.lookupBytes);
   }
 
   void stage(const Shape &shape) {
@@ -124,7 +145,8 @@ private:
     for (const Phase &phase : tiling_.phases) {
       std::vector<double> &costs = itemCosts_.emplace_back();
       for (const Form &form : phase.forms)
-        costs.push_back(device::slotsPerItem + form.arithmetic + trafficCost(tiling_, phase, form));
+        costs.push_back(device::slotsPerItem + form.arithmetic + trafficCost(tiling_, phase, form) +
+                        (shape.cachesLookups ? 0 : uncachedLookupCost(form)));
     }
   }
 
@@ -142,7 +164,7 @@ private:
 
   /// The largest tiles with which one of the heaviest phases fills whole rounds of the group.
   std::set<int64_t> tileSizesFor(int groupSize) {
-    if (tiling_.scan)
+    if (tiling_.scan || tiling_.parts)
       return {1};
     std::multimap<double, size_t, std::greater<>> byWeight;
     for (size_t index = 0; index < tiling_.phases.size(); ++index) {
@@ -209,9 +231,15 @@ private:
   /// Gives the tiling this shape, and says whether it fits.
   bool resize(const Shape &shape) {
     computeExtents(shape.periods);
+    for (const auto &[index, windows] : windows_)
+      choosePieces(tiling_, index, windows);
     tiling_.groupSize = shape.groupSize;
     allocateLocalMemory(tiling_,
                         maySlice_ && shape.periods == smallestTile(/*wholeVectors=*/false));
+    tiling_.lookupCache = shape.cachesLookups ? std::optional(tiling_.localBytes) : std::nullopt;
+    if (shape.cachesLookups)
+      tiling_.localBytes +=
+          divideUp(tiling_.lookupBytes, device::vectorBytes) * device::vectorBytes;
     tiling_.groupsPerTile = 1;
     if (tiling_.localBytes == 0)
       for (const Form &form : tiling_.phases[0].forms)
@@ -234,6 +262,8 @@ private:
         group.registers = std::max(group.registers, form.registers);
       }
     group.busyShare = issued / occupied;
+    if (tiling_.lookupCache)
+      issued += static_cast<double>(tiling_.lookupBytes) * device::slotsPerStagedByte;
     double globalBytes = 0;
     for (const Buffer &buffer : tiling_.buffers) {
       issued += static_cast<double>((buffer.turns - 1) * lanes) * slotsPerTurn;
@@ -241,10 +271,10 @@ private:
         continue;
       globalBytes += static_cast<double>(tiling_.periods * buffer.periodBytes);
       if (buffer.isLocal) {
-        issued += static_cast<double>(buffer.extent) * device::slotsPerStagedByte;
+        issued += static_cast<double>(buffer.heldBytes()) * device::slotsPerStagedByte;
         // A halo comes from the second cache, which is only a few times faster.
         globalBytes +=
-            static_cast<double>(buffer.extent - tiling_.periods * buffer.periodBytes) / 4;
+            static_cast<double>(buffer.heldBytes() - tiling_.periods * buffer.periodBytes) / 4;
       }
     }
     return device::timeOf(issued, globalBytes) * device::stallFactor(group);
@@ -252,10 +282,12 @@ private:
 
   Tiling &tiling_;
   bool maySlice_;
+  bool mayCache_ = false;
   std::vector<int> widestAccess_; ///< In bytes, by buffer.
   llvm::DenseMap<const Form *, Reach> reach_;
   std::map<int32_t, Padding> worthStaging_;
-  std::vector<std::vector<double>> itemCosts_; ///< By phase and form.
+  std::map<int32_t, std::vector<Window>> windows_; ///< Of the inputs among those.
+  std::vector<std::vector<double>> itemCosts_;     ///< By phase and form.
 };
 
 } // namespace

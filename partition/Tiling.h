@@ -36,11 +36,16 @@ struct Buffer {
   /// turns, a slice at a time.
   int64_t turns = 1;
 
+  /// If there are any, a staged port holds just the `pieceBytes` from each of these, end to end.
+  std::vector<int64_t> pieces;
+  int64_t pieceBytes = 0;
+
+  int64_t heldBytes() const { return pieces.empty() ? extent : std::ssize(pieces) * pieceBytes; }
   /// The local memory that it takes, with its padding.
   int64_t sliceBytes() const {
     constexpr int64_t vector = 16;
     int64_t unit = turns == 1 ? vector : std::lcm(vector, padding.interval);
-    int64_t slice = (extent + turns * unit - 1) / (turns * unit) * unit;
+    int64_t slice = (heldBytes() + turns * unit - 1) / (turns * unit) * unit;
     return (padding.apply(slice) + vector - 1) / vector * vector;
   }
   bool isPort() const { return kind == Kind::Input || kind == Kind::Output; }
@@ -105,24 +110,59 @@ struct Scan {
   std::shared_ptr<const Tiling> summaries;
 };
 
+/// A period in parts that are alike, one for each work-group. The rest of the tiling describes one
+/// part, and stages all its ports.
+struct Parts {
+  struct Port {
+    int64_t periodBytes = 0;     ///< Of the whole period.
+    std::vector<int64_t> pieces; ///< Where those of a part lie, from its start.
+    std::vector<int64_t> starts; ///< Of each part.
+  };
+
+  int64_t count = 0;
+  int64_t pieceBytes = 0;
+  std::vector<Port> ports;
+  /// A row for each part. If there are any, they are its last input, whose `Port` is empty.
+  Bytes constants;
+};
+
 struct Tiling {
   /// The inputs, the outputs, the tables, then what each phase but the last leaves for later ones.
   std::vector<Buffer> buffers;
   std::vector<Phase> phases;
   Bytes tables;
+  /// How many of the tables' first bytes are indexed by data.
+  int64_t lookupBytes = 0;
   std::optional<Scan> scan;
+  std::optional<Parts> parts;
+  /// The launches that come first. Each has one output, which is a last input to all later ones.
+  std::vector<Tiling> earlier;
 
   int64_t periods = 0;
   int groupSize = 0;
   /// More than one only where there is no local memory to share.
   int64_t groupsPerTile = 1;
   int64_t localBytes = 0;
+  /// Where local memory has a copy of the `lookupBytes`, if it does.
+  std::optional<int64_t> lookupCache;
   double cost = 0; ///< Of one period.
 
+  int64_t groups() const { return parts ? parts->count : groupsPerTile; }
   size_t count(Buffer::Kind kind) const {
     return std::count_if(buffers.begin(), buffers.end(),
                          [kind](const Buffer &b) { return b.kind == kind; });
   }
 };
+
+/// Tile k touches the `reach` bytes of a stream from k * advance - lead.
+struct TileSpan {
+  int64_t advance = 0;
+  int64_t reach = 0;
+  int64_t lead = 0;
+};
+
+/// What a tile and the launches before it touch: of the first `inputs` inputs, of the first
+/// `outputs` outputs, then of the output of each earlier launch.
+std::vector<TileSpan> spansOf(const Tiling &tiling, size_t inputs, size_t outputs);
 
 } // namespace costream

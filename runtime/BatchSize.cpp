@@ -53,6 +53,13 @@ Load measure(const Plan &plan, const Topology &topology) {
   for (const Task &task : plan.tasks) {
     if (task.kind == Task::Kind::Kernel) {
       const double items = workItemsOf(plan, task);
+      for (const EarlyLaunch &launch :
+           plan.earlyLaunches[plan.kernels[task.kernel].earlyLaunches]) {
+        const double bytes =
+            items / double(plan.kernels[task.kernel].itemsPerTile) * double(launch.advance);
+        load.deviceBytes += bytes;
+        load.largestDeviceEdge = std::max(load.largestDeviceEdge, bytes);
+      }
       load.kernelCost += task.cost;
       load.mostWorkItems = std::max(load.mostWorkItems, items);
       load.iterationsPerWorkItem += task.cost / items;

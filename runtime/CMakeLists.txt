@@ -51,6 +51,7 @@ add_library(costream_runtime STATIC
   Device.cpp
   DeviceWork.cpp
   Devices.cpp
+  EarlyLaunches.cpp
   Executor.cpp
   Faults.cpp
   Firings.cpp

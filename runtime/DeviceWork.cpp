@@ -50,17 +50,23 @@ void DeviceWork::prepareLauncher(int32_t task) {
   const Kernel &kernel = kernelOf(task);
   Launcher &launcher = launchers_[task];
   bool isFollowed = false;
+  launcher.firstResult = FirstPortArgument;
   for (const KernelPort &port : portsOf(plan_, plan_.tasks[task])) {
     const Route route = topology_.edges[port.edge].route;
     launcher.meetsTransfer |= route == Route::Upload || route == Route::Download;
-    if (!isOutputOf(plan_, plan_.tasks[task], port))
+    if (!isOutputOf(plan_, plan_.tasks[task], port)) {
       streams_[port.edge].reader = &port;
-    else if (route != Route::ResidentOutput)
+      launcher.firstResult += 2;
+    } else if (route != Route::ResidentOutput) {
       isFollowed = true;
+    }
   }
   launcher.awaited = canFault(task) || !isFollowed;
   launcher.ends.resize(topology_.depth);
   launcher.kernel = device_.makeKernel(kernel.name);
+  if (kernel.earlyLaunches.count > 0)
+    launcher.early =
+        std::make_unique<EarlyLaunches>(device_, plan_.earlyLaunches[kernel.earlyLaunches]);
   if (kernel.scan.rowBytes > 0)
     launcher.scanner = std::make_unique<Scanner>(device_, kernel.scan);
   launcher.faultCopies.assign(std::max(kernel.faults.count, 1) * topology_.depth, NoFault);
@@ -197,13 +203,10 @@ void DeviceWork::launch(int32_t task, const Batch &batch) {
     enqueueKernel(task, tiles, batch);
 }
 
-void DeviceWork::enqueueKernel(int32_t task, Interval tiles, const Batch &batch) {
-  const Kernel &kernel = kernelOf(task);
-  const List<KernelPort> ports = portsOf(plan_, plan_.tasks[task]);
+/// Also enqueues the launches whose results come between the kernel's inputs and its outputs.
+void DeviceWork::bindPorts(int32_t task, Interval tiles, const Batch &batch,
+                           std::vector<cl::Event> &after) {
   Launcher &launcher = launchers_[task];
-  std::vector<cl::Event> after;
-  launcher.setArgument(2, cl_uint(tiles.size()));
-  launcher.setArgument(3, cl_long{tiles.begin});
   cl_uint argument = FirstPortArgument;
   auto addPort = [&](const cl::Buffer &buffer, int64_t offset) {
     launcher.setArgument(argument++, buffer);
@@ -212,10 +215,12 @@ void DeviceWork::enqueueKernel(int32_t task, Interval tiles, const Batch &batch)
   Scanner *scanner = launcher.scanner.get();
   if (scanner)
     scanner->advance(tiles);
-  bool needsStates = scanner != nullptr;
-  for (const KernelPort &port : ports) {
-    if (isOutputOf(plan_, plan_.tasks[task], port) && std::exchange(needsStates, false))
+  for (const KernelPort &port : portsOf(plan_, plan_.tasks[task])) {
+    if (scanner && argument == launcher.firstResult)
       addPort(scanner->states(), 0);
+    if (launcher.early && argument == launcher.firstResult)
+      for (size_t number = 0; number < launcher.early->size(); ++number)
+        addPort(launcher.early->enqueue(number, argument, tiles.size(), batch, after), 0);
     const Slot &slot = slotOf(port.edge, batch.number);
     const Route route = topology_.edges[port.edge].route;
     if (route == Route::Upload || route == Route::Download)
@@ -227,11 +232,23 @@ void DeviceWork::enqueueKernel(int32_t task, Interval tiles, const Batch &batch)
           slot.buffer, cl_uchar{0}, begin - slot.base,
           std::min(-begin, bytesTouched(port, tiles).size()), &after);
   }
-
   if (scanner) {
     addPort(scanner->summaries(), 0);
     scanner->enqueue(batch, after);
   }
+}
+
+void DeviceWork::enqueueKernel(int32_t task, Interval tiles, const Batch &batch) {
+  const Kernel &kernel = kernelOf(task);
+  const List<KernelPort> ports = portsOf(plan_, plan_.tasks[task]);
+  Launcher &launcher = launchers_[task];
+  if (!plan_.hoisting && plan_.tables.size() > 0)
+    device_.kernels().handle().enqueueWriteBuffer(tables_, CL_FALSE, 0, plan_.tables.size(),
+                                                  plan_.tables.begin());
+  launcher.setArgument(2, cl_uint(tiles.size()));
+  launcher.setArgument(3, cl_long{tiles.begin});
+  std::vector<cl::Event> after;
+  bindPorts(task, tiles, batch, after);
 
   const int64_t groups =
       (tiles.size() * kernel.itemsPerTile + kernel.groupSize - 1) / kernel.groupSize;

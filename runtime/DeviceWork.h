@@ -3,6 +3,7 @@
 
 #include "runtime/Caller.h"
 #include "runtime/Device.h"
+#include "runtime/EarlyLaunches.h"
 #include "runtime/HostNodes.h"
 #include "runtime/Scanner.h"
 
@@ -70,6 +71,8 @@ private:
   struct Launcher {
     template <typename Value>
     void setArgument(cl_uint index, const Value &value) {
+      if (early && index < firstResult)
+        early->setArgument(index, value);
       kernel.setArg(index, value);
       if (scanner)
         scanner->summariesKernel().setArg(index, value);
@@ -77,6 +80,8 @@ private:
 
     cl::Kernel kernel;
     std::unique_ptr<Scanner> scanner;
+    std::unique_ptr<EarlyLaunches> early;
+    cl_uint firstResult = 0; ///< The argument that follows its streams of input.
     bool awaited = false;
     bool meetsTransfer = false;
     cl::Buffer faultWords;
@@ -102,6 +107,7 @@ private:
   Interval bytesRead(int32_t edge, const Batch &batch) const;
   Slot &reserve(int32_t edge, const Batch &batch, Interval bytes, Queue &writer);
   void openOnDevice(int32_t edge, const Batch &batch, Interval written);
+  void bindPorts(int32_t task, Interval tiles, const Batch &batch, std::vector<cl::Event> &after);
   void enqueueKernel(int32_t task, Interval tiles, const Batch &batch);
 
   const Plan &plan_;

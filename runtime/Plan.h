@@ -135,6 +135,20 @@ struct Scan {
   Pass carry;
 };
 
+/// A launch that comes before a kernel's own. It takes the kernel's inputs, then the results of the
+/// early launches before it, then a buffer for its own. The kernel has all their results as its
+/// last inputs. The first tile of each starts where the kernel's does, and `first_tile` is that
+/// one.
+struct EarlyLaunch {
+  const char *name;
+  int32_t groupSize;
+  int64_t itemsPerTile;
+  int64_t tileBytes; ///< Of its results.
+  /// Tile k of the kernel needs the `reach` bytes of those from k * advance.
+  int64_t advance;
+  int64_t reach;
+};
+
 /// A kernel computes whole tiles, numbered from the start of its streams. Its arguments are
 ///
 ///     global const uchar *tables, global uint *fault, uint tiles, long first_tile,
@@ -157,6 +171,7 @@ struct Kernel {
   /// Unless negative, one more `long` argument after the ports: where in `tables` a function that
   /// kernels share finds the numbers of this one.
   int64_t numbers = -1;
+  Range earlyLaunches; ///< In `Plan::earlyLaunches`.
   Scan scan;
 };
 
@@ -215,6 +230,7 @@ struct Plan {
   List<Placement> placements;
   List<Kernel> kernels;
   List<KernelPort> kernelPorts;
+  List<EarlyLaunch> earlyLaunches;
   const char *kernelSource = "";
   List<char> tables; ///< Zero past its end, as far as the late tables reach.
   List<LateTable> lateTables;
@@ -223,9 +239,11 @@ struct Plan {
   int64_t globalBytes = 0;
   bool needsDoubles = false; ///< Some kernel computes in `double`.
   bool strictFloats = false;
-  /// For ablation: without them host buffers are pageable, and one batch runs at a time.
+  /// For ablation: without them host buffers are pageable, one batch runs at a time, and the tables
+  /// are uploaded for every launch.
   bool pinning = true;
   bool overlap = true;
+  bool hoisting = true;
 };
 
 /// The whole of a generated `main`: reads the flags, runs the plan, and reports any failure.

@@ -54,9 +54,26 @@ TEST(Shape, OperatorsWithStateFuseWithTheirNeighbours) {
     EXPECT_GT(soleKernel(example(name)).periods, 1) << name;
 }
 
+TEST(Shape, PowersAreSummedBesideTheirTransforms) {
+  EXPECT_LE(soleKernel(example("spectrum")).phases.size(), 3);
+}
+
 TEST(Shape, TheBandsOfAnEqualiserMerge) {
   // Its 20 filters of 64 taps alone take 1,280 multiply-adds as they are written.
   EXPECT_LT(operationsPerOutputWord(soleKernel(example("fmradio"))), 400);
+}
+
+TEST(Shape, AResamplerComputesOnlyItsOwnPhases) {
+  // As it is written, it takes 160 x 2,561 multiply-adds for each token out.
+  EXPECT_LT(operationsPerOutputWord(soleKernel(
+                fmt::format("#define T float\n#define SUM float\n#define UP 147\n#define DOWN 160\n"
+                            "#define TAPS 2561\n#include \"{}/bench/sweeps/filter.cos\"\n",
+                            COSTREAM_SOURCE_DIR))),
+            40);
+}
+
+TEST(Shape, AnOscillatorOfAThousandStepsBecomesConstants) {
+  EXPECT_EQ(soleKernel(example("downconvert")).lookupBytes, 0);
 }
 
 TEST(Shape, WhatADecimatorDropsIsNotComputed) {
