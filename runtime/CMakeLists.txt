@@ -21,6 +21,7 @@ add_library(costream_runtime_io STATIC
   formats/Npy.cpp
   formats/Numerals.cpp
   formats/Picture.cpp
+  formats/PlainRows.cpp
   formats/Recoder.cpp
   formats/Samples.cpp
   formats/Sigmf.cpp

@@ -103,6 +103,8 @@ void Numerals::learn(std::string_view text) {
 }
 
 void Numerals::parse(std::string_view text, Scalar type, std::byte *to) {
+  if ((mark == '.' || text.find('.') == std::string_view::npos) && parseNumber(text, type, to))
+    return;
   learn(text);
   if (!mark && plainNumber(text, '.') != plainNumber(text, ',')) {
     if (!presumed || text.find(presumed) == std::string_view::npos)

@@ -1,7 +1,7 @@
 // Reads rows of numbers: those of named columns, or else all of them in turn.
 #include "runtime/Error.h"
 #include "runtime/Tokens.h"
-#include "runtime/formats/Dialect.h"
+#include "runtime/formats/PlainRows.h"
 #include "runtime/formats/TextReader.h"
 
 #include <algorithm>
@@ -9,6 +9,8 @@
 
 namespace costream::runtime {
 namespace {
+
+constexpr int64_t MaxPlainColumns = 1 << 14;
 
 class TableReader final : public TextReader {
 public:
@@ -40,9 +42,9 @@ private:
   void scan() override {
     if (!dialect_ && !begin())
       return;
-    while (wantsTokens())
-      if (!(dialect_->columns.empty() ? takePlainNumber() || takeCell() : takeNamedRow()))
-        return;
+    do
+      takePlainRows();
+    while (wantsTokens() && (dialect_->columns.empty() ? takeCell() : takeNamedRow()));
   }
 
   bool begin() {
@@ -60,21 +62,17 @@ private:
     source_.consume(size);
   }
 
-  /// The quick way with most cells: a number as C writes it, and at once its separator.
-  bool takePlainNumber() {
-    const std::string_view text = source_.pending();
-    const size_t length = parsePrefix(text, nextType(), nextNumber());
-    if (length == 0 || length == text.size() || row_.cells > row_.numbers ||
-        (text[length] != '\n' && text[length] != dialect_->separator) ||
-        (dialect_->numerals.mark != '.' && text.substr(0, length).find('.') != std::string::npos))
-      return false;
-    countNumber();
-    source_.consume(length + 1);
-    if (text[length] == '\n') {
-      endRow();
-      ++line_;
-    }
-    return true;
+  /// Once the first rows have shown what one holds, and have had their checks.
+  void takePlainRows() {
+    if (rows_ < 2 || row_.cells > 0 || gap_.line > 0 || first_.numbers % width_ != 0 ||
+        first_.numbers > MaxPlainColumns)
+      return;
+    if (!plainRows_)
+      plainRows_.emplace(*dialect_, port_.token, first_.numbers / width_);
+    const PlainRows::Count count = plainRows_->read(source_.pending(), room());
+    fill(count.rows * plainRows_->rowSize());
+    source_.consume(count.characters);
+    line_ += count.rows;
   }
 
   bool takeCell() {
@@ -84,8 +82,9 @@ private:
     if (!cell->text.empty()) {
       if (row_.cells > row_.numbers)
         throw emptyCell();
-      dialect_->numerals.parse(cell->text, nextType(), nextNumber());
-      countNumber();
+      takeNumber(cell->text);
+      ++row_.cells;
+      ++row_.numbers;
     } else if (cell->isQuoted && cell->endsRow && row_.cells == 0) {
       throw emptyCell(); // How a table of one column saves it.
     } else if (dialect_->separator != Blanks && (row_.cells > 0 || !cell->endsRow)) {
@@ -98,9 +97,8 @@ private:
     return true;
   }
 
-  void countNumber() {
-    ++row_.cells;
-    ++row_.numbers;
+  void takeNumber(std::string_view text) {
+    dialect_->numerals.parse(text, nextType(), nextNumber());
     advance();
   }
 
@@ -169,12 +167,10 @@ private:
     for (const size_t column : dialect_->columns) {
       if (column >= cells_.size() || cells_[column].empty())
         throw emptyCell();
-      const std::string_view cell = cells_[column];
-      if (dialect_->numerals.mark != '.' ||
-          parsePrefix(cell, nextType(), nextNumber()) != cell.size())
-        dialect_->numerals.parse(cell, nextType(), nextNumber());
-      advance();
+      takeNumber(cells_[column]);
     }
+    first_.numbers = width_;
+    ++rows_;
     checkGap(/*isOneColumn=*/false);
   }
 
@@ -205,6 +201,7 @@ private:
   bool isSpreadsheet_;
   size_t surveyed_ = 0;
   std::optional<Dialect> dialect_;
+  std::optional<PlainRows> plainRows_;
   Row row_;
   Row first_;
   int64_t rows_ = 0;

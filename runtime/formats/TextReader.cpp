@@ -12,8 +12,7 @@ namespace costream::runtime {
 void TextSource::refill() {
   text_.erase(0, std::exchange(position_, 0));
   const size_t kept = bytes_.size();
-  const int64_t size =
-      std::min<int64_t>(file_->remaining().value_or(INT64_MAX), TextWindowSize / 4);
+  const int64_t size = std::min<int64_t>(file_->remaining().value_or(INT64_MAX), TextWindowSize);
   bytes_.resize(kept + size);
   bytes_.resize(kept + file_->readSome(reinterpret_cast<std::byte *>(&bytes_[kept]), size));
   decode();

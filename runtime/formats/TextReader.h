@@ -4,6 +4,8 @@
 #include "runtime/formats/Formats.h"
 #include "runtime/formats/Numerals.h"
 
+#include <span>
+
 #include <iconv.h>
 
 namespace costream::runtime {
@@ -57,6 +59,9 @@ protected:
   std::byte *nextNumber() { return token_.data() + offset_; }
   /// That number has been stored.
   void advance();
+  /// Between two tokens, whole ones may go straight to the start of `room`.
+  std::span<std::byte> room() const { return {next_, end_}; }
+  void fill(int64_t bytes) { next_ += bytes; }
   std::string locate(int64_t line, const std::string &sentence) const;
 
   const Port port_;

@@ -66,7 +66,7 @@ def spectrogram(toolchain: Toolchain, folder: Path) -> None:
     radio = (np.fromfile(folder / "station.cu8", "u1") / 128 - 1).view(complex)
     frames = radio[: 292 * 8 * 512].reshape(292, 8, 512) * get_window("hann", 512) / 256
     power = np.fft.fftshift(np.mean(abs(np.fft.fft(frames)) ** 2, axis=1), axes=1)
-    level = 1 + 10 * np.log10(power[..., None]) / 80
+    level = 1 + 10 * np.log10(power[..., None]) / 60
     expected = np.floor(255 * np.clip(3 * level - [0, 1, 2], 0, 1))
     expect_between("error", abs(np.frombuffer(pixels, "u1") - expected.ravel()).max(), 0, 1)
 

@@ -104,6 +104,18 @@ TEST_F(Text, LongLinesAndLateDecimalsAreRead) {
   EXPECT_THAT(refusal(Float, "a.txt", std::string(3'000'000, '1')), HasSubstr("is not a number"));
 }
 
+TEST_F(Text, RowsStayInOrderWhenThreadsShareThem) {
+  std::vector<float> numbers;
+  std::string table = "im;note;re\n";
+  for (int row = 0; row < 200'000; ++row) {
+    numbers.insert(numbers.end(), {float(row), float(row) + 0.5F});
+    table += concat(row, ",5;", row % 30'011 == 7 ? "\"odd\nrow\"" : "plain", "; ", row, "\n");
+  }
+  EXPECT_TRUE(read<float>(Pair, "a.csv", table) == numbers);
+  for (const char *bad : {"1,5;a;\n", "1,5;a\n", "1.5;a;2\n", "1,5;a;2;3\n", "1,5,5;a;2\n"})
+    EXPECT_THAT(refusal(Pair, "a.csv", table + bad + "1;a;2\n"), HasSubstr("line 200009: ")) << bad;
+}
+
 TEST_F(Text, ColumnsAreChosenByName) {
   const char *table = "time,volts,note,x\n2024-01-31 12:00,1.5,\"a, \"\"b\"\"\nc\",7\n12:01,2,,8\n";
   EXPECT_THAT(read<float>(Float, "a.csv", table), ElementsAre(7, 8));
