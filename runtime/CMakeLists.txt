@@ -7,6 +7,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 # Flags and port files, which the interpreter uses too.
 add_library(costream_runtime_io STATIC
+  Bindings.cpp
   Files.cpp
   Options.cpp
   Ports.cpp
@@ -23,6 +24,7 @@ add_library(costream_runtime_io STATIC
   formats/Picture.cpp
   formats/PlainRows.cpp
   formats/Recoder.cpp
+  formats/Rows.cpp
   formats/Samples.cpp
   formats/Sigmf.cpp
   formats/TableReader.cpp

@@ -2,8 +2,8 @@
 
 #include "runtime/Error.h"
 #include "runtime/Tokens.h"
-#include "runtime/formats/Cells.h"
 #include "runtime/formats/Formats.h"
+#include "runtime/formats/Rows.h"
 
 #include <algorithm>
 #include <span>
@@ -11,135 +11,7 @@
 namespace costream::runtime {
 namespace {
 
-using Cells = std::vector<std::string_view>;
-
 constexpr size_t npos = std::string_view::npos;
-/// A comma in a file that has one of the first two is inside a number.
-constexpr char Separators[] = {';', '\t', ',', Blanks};
-constexpr size_t MaxRows = 500;
-constexpr size_t MaxCells = 1 << 16;
-/// A first row whose end has not come is judged by this many cells.
-constexpr size_t CellsToJudge = 4;
-
-bool isDigit(char c) { return c >= '0' && c <= '9'; }
-bool isLetter(unsigned char c) { return std::isalpha(c) || c > '~'; }
-bool has(std::string_view text, std::string_view any) { return text.find_first_of(any) != npos; }
-
-/// Whether a word that is no number is how some tool marks a missing one.
-bool marksGap(std::string_view word) {
-  constexpr std::string_view Gaps[] = {"na",   "n/a", "n.a.",    "<na>", "null",
-                                       "none", "nil", "missing", "\\n"};
-  return std::ranges::count(Gaps, toLower(word)) > 0 || word.starts_with('#') ||
-         std::ranges::none_of(word, [](char c) { return isLetter(c) || isDigit(c) || c == '%'; });
-}
-
-/// Whether a word may be a mistyped number, such as O.5 or 12V.
-bool resemblesNumber(std::string_view word) {
-  for (size_t index = 1; index < word.size(); ++index)
-    if (isDigit(word[index]) && has(word.substr(index - 1, 1), ".,"))
-      return true;
-  return !std::isalpha(static_cast<unsigned char>(word[0])) && word[0] != '_' &&
-         std::ranges::any_of(word, isDigit);
-}
-
-bool isHeading(const Cells &cells) {
-  bool hasName = false;
-  for (const std::string_view cell : cells) {
-    if (cell.empty())
-      continue;
-    if (mayBeNumber(cell) || std::ranges::any_of(cell, [](unsigned char c) { return c < '\t'; }))
-      return false;
-    hasName |= !marksGap(cell) && !resemblesNumber(cell);
-  }
-  return hasName;
-}
-
-/// Whether a cell is a word, a date or a time, which no one would take for a number of the table.
-bool isLabel(std::string_view cell) {
-  const auto marks =
-      std::ranges::count_if(cell, [](char c) { return c == '-' || c == '/' || c == '.'; });
-  return !mayBeNumber(cell) && !marksGap(cell) &&
-         (std::ranges::none_of(cell, isDigit) || has(cell, ":") ||
-          (marks >= 2 && cell.size() >= 8 && isDigit(cell[0])));
-}
-
-bool areNumbers(const Cells &cells) {
-  return !cells.empty() &&
-         std::ranges::all_of(cells, [](auto cell) { return cell.empty() || mayBeNumber(cell); });
-}
-
-struct Row {
-  std::string_view text; ///< From its start to the end of all that is known.
-  int64_t line;
-
-  /// As far as they are known, and without the empty ones at the end.
-  Cells cells(char separator) const {
-    Cells cells;
-    for (std::string_view rest = text; cells.size() < MaxCells;) {
-      const std::optional<Cell> cell = firstCell(rest, separator);
-      if (cell)
-        cells.push_back(cell->text);
-      if (!cell || cell->endsRow)
-        break;
-      rest.remove_prefix(cell->length);
-    }
-    while (!cells.empty() && cells.back().empty())
-      cells.pop_back();
-    return cells;
-  }
-
-  /// The row as one cell.
-  std::string_view whole() const {
-    const std::optional<Cell> cell = firstCell(text, '\n');
-    return cell ? cell->text : text;
-  }
-
-  /// What makes numbers of it, if anything does.
-  std::optional<char> separator() const {
-    for (const char separator : Separators) {
-      const std::optional<Cell> first = firstCell(text, separator);
-      if (first && (separator == Blanks || !first->endsRow) && areNumbers(cells(separator)))
-        return separator;
-    }
-    return std::nullopt;
-  }
-};
-
-/// The line end that is not in quotes.
-size_t findRowEnd(std::string_view text) {
-  size_t index = text.find_first_of(text.starts_with('#') ? "\n" : "\"\n");
-  for (; index != npos && text[index] == '"'; index = text.find_first_of("\"\n", index + 1))
-    if (const size_t close = text.find('"', index + 1);
-        close != npos && (index == 0 || has(text.substr(index - 1, 1), ",;\t\"")))
-      index = close;
-  return index;
-}
-
-/// Excel takes a first line such as "sep=;" for advice.
-size_t lengthOfHint(std::string_view text) {
-  return text.starts_with("sep=") ? text.find('\n') + 1 : 0;
-}
-
-/// The first rows that hold anything.
-std::vector<Row> rowsOf(std::string_view text) {
-  std::vector<Row> rows;
-  int64_t line = 1 + (lengthOfHint(text) > 0);
-  for (text.remove_prefix(lengthOfHint(text)); !text.empty() && rows.size() < MaxRows;) {
-    const Row row{text, line};
-    const size_t end = findRowEnd(text);
-    if (end == npos) {
-      if (const auto separator = row.separator();
-          separator && row.cells(*separator).size() >= CellsToJudge)
-        rows.push_back(row);
-      break;
-    }
-    if (row.whole().find_first_not_of(" \t,;") != npos || text.starts_with('"'))
-      rows.push_back(row);
-    line += std::ranges::count(text.substr(0, end + 1), '\n');
-    text.remove_prefix(end + 1);
-  }
-  return rows;
-}
 
 class Survey {
 public:
@@ -287,6 +159,7 @@ private:
     if (options_.decimalMark == ',' && mayBeNumber(example.whole()))
       return true;
     const size_t cells = example.cells(',').size();
+    const bool hasHeading = first_ > 0 && rows_[first_ - 1].line + 1 == rows_[first_].line;
     bool isRagged = false;
     bool hasLeadingZero = false;
     for (const Row &row : data()) {
@@ -294,20 +167,20 @@ private:
       if (!row.separator())
         continue;
       if (whole.ends_with(',') ||
-          !(isIntegral() ? plainNumber(whole, '.').has_value() : mayBeNumber(whole)))
+          !(isIntegral() && !hasHeading ? plainNumber(whole, '.').has_value() : mayBeNumber(whole)))
         return false;
       const Cells parts = row.cells(',');
       isRagged |= parts.size() != cells;
       hasLeadingZero |=
           parts.size() > 1 && parts[1].size() > 1 && parts[1][0] == '0' && isDigit(parts[1][1]);
     }
-    if (first_ > 0 && rows_[first_ - 1].line + 1 == rows_[first_].line)
+    if (hasHeading)
       return rows_[first_ - 1].cells(',').size() != cells;
     if (isRagged || hasLeadingZero)
       return true;
-    if (cells == 2 && !options_.decimalMark)
+    if (!options_.decimalMark && (cells == 2 || data().size() > 1 || has(example.whole(), ".")))
       throw BadText{concat(quote(example.whole()),
-                           " may be two numbers, or one with a comma inside; give "
+                           " may be one number or several; give "
                            "--decimal=point to split it, or --decimal=comma"),
                     example.line};
     return false;
@@ -329,7 +202,7 @@ private:
       if (!options_.decimalMark && has(row.whole(), ",") && row.separator() == Blanks &&
           !isSingle(row))
         throw BadText{"this row has both commas and spaces; keep one kind of separator, or give "
-                      "--decimal=comma",
+                      "--decimal",
                       row.line};
   }
 
@@ -400,6 +273,7 @@ private:
   void chooseMark() {
     Numerals &numerals = dialect_.numerals;
     bool hasPoint = false;
+    bool hasComma = false;
     bool hasWholeNumber = false;
     for (const Row &row : data()) {
       const Cells cells = row.cells(dialect_.separator);
@@ -408,6 +282,7 @@ private:
           continue;
         numerals.learn(cells[column]);
         hasPoint |= has(cells[column], ".");
+        hasComma |= has(cells[column], ",");
         hasWholeNumber |= !has(cells[column], ".,");
       }
     }
@@ -416,6 +291,10 @@ private:
       numerals.presumed = '.';
     else if (!isIntegral())
       numerals.presumed = dialect_.separator == ';' ? ',' : '.';
+    if (!numerals.mark && numerals.presumed == ',' && hasComma && hasWholeNumber)
+      dialect_.warnings.push_back(
+          {"the commas are taken for decimal marks; if they mark thousands, give --decimal=point",
+           rows_[first_].line});
   }
 
   std::string_view text_;

@@ -47,6 +47,10 @@ public:
       throw Error(concat("cannot read ", file.name(), " as WAV: ", library_.strerror(nullptr)));
     if (container != SF_FORMAT_WAV && container != SF_FORMAT_WAVEX && container != SF_FORMAT_RF64)
       throw Error(concat(file.name(), " holds another format than WAV; convert it"));
+    // The library reads past the start of its samples, and then seeks back.
+    if (container == SF_FORMAT_RF64 && !file.remaining())
+      throw Error(concat(file.name(),
+                         " holds RF64, which cannot come through a pipe; name the file with --in"));
   }
 
   const SF_INFO &info() const { return info_; }

@@ -184,6 +184,9 @@ def wav_is_read_as_sox_reads_it(c: Copier) -> None:
         expect_same(np.load(c.folder / "b.npy"), expected)
     c.shell("ffmpeg -v error -i a.wav -rf64 always long.wav")
     expect_same(c.read(PAIR, "long.wav"), expected)
+    c.shell("! cat long.wav | COPY --in-format=wav 2> said.txt && grep 'through a pipe' said.txt")
+    c.shell("ffmpeg -v error -i a.wav -rf64 always -f wav - | cat > long.wav")
+    expect_same(c.read(PAIR, "long.wav"), expected)
     c.shell(f"sox -n -r 8000 -c 2 -b 24 -t wav - {synth} | COPY --in-format=wav --out b.npy")
     expect(np.load(c.folder / "b.npy").shape, (160, 2))
 

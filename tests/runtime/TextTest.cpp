@@ -135,8 +135,10 @@ TEST_F(Text, ColumnsAreChosenByName) {
 
 TEST_F(Text, ThatCouldMeanTwoThingsIsRefused) {
   const std::tuple<Layout, const char *, const char *> cases[] = {
-      {Float, "1,5\n2,5\n", "line 1: '1,5' may be two numbers"},
-      {Int, "1,234\n5,678\n", "may be two numbers"},
+      {Float, "1,5\n2,5\n", "line 1: '1,5' may be one number or several"},
+      {Int, "1,234\n5,678\n", "may be one number or several"},
+      {Int, "1,234,567\n2,345,678\n", "may be one number or several"},
+      {Int, "x\n1,5\n", "'1,5' is not a number of type int"},
       {Float, "7\n1,234\n", "'1,234' may have decimals or thousands"},
       {Int, "7\n1.000\n", "may have decimals or thousands"},
       {Pair, "7;1.234\n", "may have decimals or thousands"},
@@ -184,6 +186,8 @@ TEST_F(Text, NoRowIsDroppedUnseen) {
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("line 1: 'volts' is taken for a heading")));
   EXPECT_THAT(read<float>(Float, "a.csv", "1\n\n2\n\n3\n"), ElementsAre(1, 2, 3));
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("line 2: this and any later empty rows")));
+  EXPECT_THAT(read<float>(Pair, "a.csv", "1,125;7\n"), ElementsAre(1.125, 7));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("taken for decimal marks")));
   EXPECT_THAT(read<float>(Float, "a.csv", "x\n\n2\n"), ElementsAre(2));
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("line 2: this and any later empty rows")));
   EXPECT_THAT(read<float>(Pair, "a.csv", "1,2\n,\n3,4\n"), ElementsAre(1, 2, 3, 4));
