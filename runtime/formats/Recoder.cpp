@@ -27,8 +27,9 @@ struct KeepValue {
       to = static_cast<To>(from);
       return !isReal<From> || std::abs(to) != INFINITY || From(to) == from;
     } else if constexpr (isReal<From>) {
+      // Where the largest integer rounds up, adding 1 changes nothing, and the bound is the same.
       const bool inRange = from >= From(std::numeric_limits<To>::min()) &&
-                           from < 2 * From(std::numeric_limits<To>::max() / 2 + 1);
+                           from < From(std::numeric_limits<To>::max()) + 1;
       to = static_cast<To>(inRange ? from : 0);
       return inRange && From(to) == from;
     } else {
@@ -50,7 +51,7 @@ struct KeepScale {
       // Adding this leaves no bits for a fraction, and so rounds to the nearest.
       constexpr Real Rounder = 1.5 / std::numeric_limits<Real>::epsilon();
       constexpr auto Half = Real(halfRange<To>);
-      const Real scaled = std::clamp<Real>(from == from ? from * Half : 0, -Half, Half - 1);
+      const Real scaled = std::clamp<Real>(std::isnan(from) ? 0 : from * Half, -Half, Half - 1);
       to = static_cast<To>(int32_t(scaled + Rounder - Rounder) + centre<To>);
       return std::abs(from) <= 1;
     } else {

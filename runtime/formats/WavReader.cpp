@@ -10,6 +10,7 @@
 
 #include <dlfcn.h>
 #include <sndfile.h>
+#include <unistd.h>
 
 namespace costream::runtime {
 namespace {
@@ -36,6 +37,19 @@ public:
   FUNCTION(readf_short);
 #undef FUNCTION
 };
+
+/// Whether another chunk comes next, as it may in a file that has no samples.
+bool standsAtChunk(const InputFile &file) {
+  struct {
+    unsigned char name[4];
+    uint32_t size;
+  } chunk{};
+  return pread(file.descriptor(), &chunk, sizeof chunk, lseek(file.descriptor(), 0, SEEK_CUR)) ==
+             sizeof chunk &&
+         std::ranges::all_of(chunk.name,
+                             [](unsigned char c) { return std::isalnum(c) || c == ' '; }) &&
+         chunk.size < file.remaining();
+}
 
 /// A file whose header has been read.
 class Wav {
@@ -74,14 +88,14 @@ public:
 
   /// The bytes of samples, unless the writer could not know them. Writers to pipes put about 2^31
   /// or 2^32 there, and those that were cut off leave 0.
-  std::optional<int64_t> dataSize(int64_t frameSize, std::optional<int64_t> bytesLeft) const {
+  std::optional<int64_t> dataSize(int64_t frameSize, const InputFile &file) const {
     constexpr int64_t Slack = 1 << 13;
     SF_CHUNK_INFO chunk{.id = "data", .id_size = 4};
     library_.get_chunk_size(library_.get_chunk_iterator(handle_.get(), &chunk), &chunk);
     const bool isLong = (info_.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_RF64;
     const int64_t size = isLong ? info_.frames * frameSize : chunk.datalen;
-    const bool isGuess = size == 0 ? bytesLeft.value_or(Slack) >= Slack
-                                   : !isLong && (size + Slack) % (int64_t{1} << 31) <= Slack;
+    const bool isGuess =
+        size == 0 ? !standsAtChunk(file) : !isLong && (size + Slack) % (int64_t{1} << 31) <= Slack;
     return isGuess ? std::nullopt : std::optional(size);
   }
 
@@ -155,7 +169,7 @@ std::unique_ptr<PortReader> readWav(const Opening &opening) {
   // Plain samples are read like any others: on several threads, or as a pipe brings them.
   file->resume();
   const std::optional<int64_t> size =
-      wav.dataSize(sample->numbers * sample->storage.sizeOf(sample->type), file->remaining());
+      wav.dataSize(sample->numbers * sample->storage.sizeOf(sample->type), *file);
   if (size)
     return readSamples(excerptsOf(std::move(file), {{0, *size}}), *sample, rate, opening);
   return readSamples(std::move(file), *sample, rate, opening);

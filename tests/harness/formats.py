@@ -190,6 +190,10 @@ def wav_is_read_as_sox_reads_it(c: Copier) -> None:
     c.shell(f"sox -n -r 8000 -c 2 -b 24 -t wav - {synth} | COPY --in-format=wav --out b.npy")
     expect(np.load(c.folder / "b.npy").shape, (160, 2))
 
+    wavfile.write(c.folder / "empty.wav", 8000, np.zeros((0, 2), "i2"))
+    c.shell(r"printf 'LIST\4\0\0\0INFO' >> empty.wav")
+    expect(c.read(PAIR, "empty.wav").shape, (0, 2))
+
     expect_in(c.refusal("float x", "a.wav"), "16-bit PCM (2 x short)", "takes 1 x float")
     c.shell("sox a.wav -b 16 b.wav; truncate -s -8 b.wav")
     expect_in(c.refusal(PAIR, "b.wav"), "8 bytes shorter")
