@@ -77,6 +77,7 @@ private:
   void addNodes() {
     Rows nodes;
     Rows ports;
+    int instance = 0;
     for (size_t id = 0; id < graph.nodes.size(); ++id) {
       const Node &node = graph.nodes[id];
       const int index = node.isPort() ? static_cast<int>(ports.size()) : operators.rowOf[id];
@@ -85,7 +86,9 @@ private:
       const std::string inputs = addIndices(node.inputs);
       nodes.push_back(fmt::format("{{Node::Kind::{}, {}, {}, {}, {}, {}, {}}}",
                                   nodeKinds[size_t(node.kind)], rates.repetitions[id],
-                                  rates.startup[id], inputs, addIndices(node.outputs), index, id));
+                                  rates.startup[id], inputs, addIndices(node.outputs), index,
+                                  instance));
+      instance += node.isAdded ? 0 : 1;
     }
     addTable("Node", "nodes", nodes);
     addTable("Port", "ports", ports);

@@ -97,9 +97,9 @@ Verdict Verdicts::ofHostOperator(NodeId id) {
   if (state == node.op->state.end() || !obstacle)
     return {"host", "its variables hold pointers, or are too large for a kernel"};
   return {"serial",
-          obstacle->blamesState ? obstacle->reason
-                                : fmt::format("it keeps '{}' between firings, and {}",
-                                              (*state)->name, obstacle->reason),
+          !obstacle->state.empty() ? obstacle->reason
+                                   : fmt::format("it keeps '{}' between firings, and {}",
+                                                 (*state)->name, obstacle->reason),
           obstacle->location};
 }
 

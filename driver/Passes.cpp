@@ -5,6 +5,7 @@
 #include "ir/Diagnostics.h"
 #include "ir/Printer.h"
 #include "ir/Verifier.h"
+#include "transform/Checkpoints.h"
 #include "transform/FoldInit.h"
 #include "transform/LocaliseScratch.h"
 
@@ -16,12 +17,19 @@ namespace {
 
 struct GraphPass {
   std::string_view name;
-  StreamGraph (*run)(StreamGraph);
+  StreamGraph (*run)(StreamGraph, const Settings &);
 };
 
+template <StreamGraph (*pass)(StreamGraph)>
+StreamGraph withoutSettings(StreamGraph graph, const Settings &) {
+  return pass(std::move(graph));
+}
+
 constexpr GraphPass graphPasses[] = {
-    {"fold-init", foldInit},
-    {"localise-scratch", localiseScratch}, // After folding, which fixes loop bounds.
+    {"fold-init", withoutSettings<foldInit>},
+    // After folding, which fixes loop bounds.
+    {"localise-scratch", withoutSettings<localiseScratch>},
+    {"checkpoints", splitOffCheckpoints},
 };
 
 /// What the partitioner, the kernel printers and the runtime look up in `Settings`.
@@ -92,7 +100,7 @@ ScheduledProgram scheduleProgram(CheckedProgram program, const Request &request,
   StreamGraph graph = std::move(program.graph);
   for (const GraphPass &pass : graphPasses) {
     if (request.settings.enables(pass.name))
-      graph = pass.run(std::move(graph));
+      graph = pass.run(std::move(graph), request.settings);
     finishPass(pass.name, graph, request);
   }
 

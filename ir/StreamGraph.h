@@ -55,6 +55,8 @@ struct Node {
   /// The file of a `FileReader` or `FileWriter`, and its format: "bin", "txt" or "xml".
   std::string file;
   std::string format;
+  /// A pass made it, so it does not count in the numbers that `random()` knows instances by.
+  bool isAdded = false;
 
   bool isPort() const { return kind == Kind::Input || kind == Kind::Output; }
   bool isRouter() const { return kind >= Kind::Duplicate; }

@@ -1,6 +1,7 @@
 add_library(costream_transform STATIC
   AccurateSum.cpp
   BlockCopy.cpp
+  Checkpoints.cpp
   Contract.cpp
   Counters.cpp
   Dataflow.cpp

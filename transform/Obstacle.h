@@ -1,7 +1,7 @@
 // What keeps an operator from having a parallel form.
 #pragma once
 
-#include "ir/Location.h"
+#include "ir/Code.h"
 
 #include <string>
 
@@ -10,8 +10,8 @@ namespace costream {
 struct Obstacle {
   std::string reason; ///< A clause, in the program's own names.
   Location location;
-  /// The state was followed to the end, and `reason` names the variables that cannot go.
-  bool blamesState = false;
+  /// If the state was followed to the end: the variables that cannot go, which `reason` names.
+  std::vector<const Variable *> state;
 };
 
 } // namespace costream

@@ -70,6 +70,7 @@ public:
 
   /// Why `run` gave nothing.
   const Obstacle &obstacle() const { return obstacle_; }
+  const BlockRequest &request() const { return request_; }
 
 private:
   bool refuse(std::string reason) {
@@ -176,7 +177,7 @@ private:
       others.push_back(variable->name);
     std::string with = others.empty() ? "" : fmt::format(" (with '{}')", fmt::join(others, "', '"));
     return {fmt::format("'{}'{} {}", variables.front()->name, with, removal.reason),
-            findUpdate(op_, *variables.front()), /*blamesState=*/true};
+            findUpdate(op_, *variables.front()), variables.takeVector()};
   }
 
   /// Of its busiest stream.
@@ -203,14 +204,14 @@ private:
   Obstacle obstacle_;
 };
 
+} // namespace
+
 std::vector<int64_t> popBytesOf(const StreamGraph &graph, const Node &node) {
   std::vector<int64_t> bytes;
   for (EdgeId edge : node.inputs)
     bytes.push_back(graph.edges[edge].pop * graph.edges[edge].token.size());
   return bytes;
 }
-
-} // namespace
 
 ParallelForms findParallelForms(const StreamGraph &graph, const Settings &settings) {
   std::map<std::pair<const Operator *, std::vector<int64_t>>, std::shared_ptr<const Trace>> known;
@@ -226,10 +227,18 @@ ParallelForms findParallelForms(const StreamGraph &graph, const Settings &settin
   return forms;
 }
 
+std::optional<SerialState> findSerialState(const Operator &op, std::vector<int64_t> popBytes,
+                                           const Settings &settings) {
+  Search search(op, std::move(popBytes), settings);
+  if (search.run())
+    return std::nullopt;
+  return SerialState{search.obstacle(), search.request()};
+}
+
 std::optional<Obstacle> findObstacle(const StreamGraph &graph, const Node &node,
                                      const Settings &settings) {
-  Search search(*node.op, popBytesOf(graph, node), settings);
-  return search.run() ? std::nullopt : std::optional(search.obstacle());
+  std::optional<SerialState> serial = findSerialState(*node.op, popBytesOf(graph, node), settings);
+  return serial ? std::optional(serial->obstacle) : std::nullopt;
 }
 
 } // namespace costream

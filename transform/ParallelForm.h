@@ -17,6 +17,16 @@ ParallelForms findParallelForms(const StreamGraph &graph, const Settings &settin
 std::optional<Obstacle> findObstacle(const StreamGraph &graph, const Node &node,
                                      const Settings &settings);
 
+struct SerialState {
+  Obstacle obstacle;
+  BlockRequest request; ///< With what the search found out about each scalar.
+};
+
+/// Like `findObstacle`, for an operator that pops this many bytes from each input.
+std::optional<SerialState> findSerialState(const Operator &op, std::vector<int64_t> popBytes,
+                                           const Settings &settings);
+std::vector<int64_t> popBytesOf(const StreamGraph &graph, const Node &node);
+
 /// Whether float arithmetic may be fused and regrouped by the step of this name.
 inline bool mayRegroup(const Settings &settings, std::string_view step) {
   return !settings.strictFloats && settings.enables(step);

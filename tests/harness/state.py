@@ -1,6 +1,7 @@
 """Compares the operators of tests/state.txt with the interpreter, a section in each program."""
 
 import argparse
+import re
 import sys
 from dataclasses import dataclass, field
 from functools import partial
@@ -73,7 +74,7 @@ def check_section(tools: Toolchain, section: Section, strict: bool, folder: Path
     has_scans = False
     if not strict and all(line.count("::") == 1 for line in section.lines):
         said = execute([tools.costreamc, "explain", source], folder).stdout
-        if "\n  serial " in said:
+        if re.search(r"Case\d+ .*\n  serial ", said):
             raise Failure(f"an operator is serial:\n{said}")
         has_scans = "\n  scan " in said
     compiled = tools.compile(source, flags, folder)

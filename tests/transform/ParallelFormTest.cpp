@@ -2,6 +2,7 @@
 
 #include "transform/ParallelForm.h"
 #include "tests/Source.h"
+#include "transform/Checkpoints.h"
 #include "transform/FoldInit.h"
 #include "transform/LinearForm.h"
 #include "transform/LocaliseScratch.h"
@@ -26,10 +27,9 @@ std::string obstacleOf(const std::string &type, llvm::StringRef state, llvm::Str
       fmt::format("composite Main(input stream<{0} x> In, output stream<{0} x> Out) {{"
                   "Out = Only(In) {{ {1} work {{ {0} x = In[0].x, y; {2} Out[0].x = y; }} }}; }}",
                   type, state.str(), work.str()));
-  const StreamGraph graph = localiseScratch(foldInit(source.graph));
-  return findObstacle(graph, graph.nodes[source.find("Only")], settings)
-      .value_or(Obstacle{})
-      .reason;
+  const StreamGraph graph = splitOffCheckpoints(localiseScratch(foldInit(source.graph)), settings);
+  const Node &only = *llvm::find_if(graph.nodes, [](const Node &n) { return n.name == "Only"; });
+  return findObstacle(graph, only, settings).value_or(Obstacle{}).reason;
 }
 
 TEST(ParallelForm, IsFoundForEverySpellingAndNoNearMiss) {
