@@ -4,9 +4,9 @@
 
 namespace costream {
 
-BlockCopy::BlockCopy(const Dataflow &block, std::span<const StateScalar> state)
-    : block(block), state(state), loads(state.size()), next(state.size()),
-      copies_(block.terms.size()) {
+BlockCopy::BlockCopy(const Trace &trace, std::span<const StateScalar> state)
+    : block(trace.flow), tables(trace.tables), state(state), loads(state.size()),
+      next(state.size()), copies_(block.terms.size()) {
   for (const Store &store : block.stores)
     if (store.target == Trace::stateBuffer)
       next[store.offset] = store.value;

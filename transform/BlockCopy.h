@@ -12,7 +12,7 @@ using Group = std::vector<int64_t>;
 /// available when it is given a value in `builder`.
 class BlockCopy {
 public:
-  BlockCopy(const Dataflow &block, std::span<const StateScalar> state);
+  BlockCopy(const Trace &trace, std::span<const StateScalar> state);
 
   bool has(Use use) const { return copies_[use.term].has_value(); }
   Use of(Use use) const { return copies_[use.term].value_or(Use{}); }
@@ -30,6 +30,7 @@ public:
   std::vector<bool> termsAfter(const Group &scalars);
 
   const Dataflow &block;
+  const Bytes &tables;
   std::span<const StateScalar> state;
   /// For each scalar, in `block`: its value before, if anything reads that, and after.
   std::vector<Use> loads;

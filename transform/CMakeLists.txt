@@ -12,6 +12,7 @@ add_library(costream_transform STATIC
   FoldInit.cpp
   Interval.cpp
   KnownState.cpp
+  LinearBits.cpp
   LinearForm.cpp
   LinearState.cpp
   LocaliseScratch.cpp

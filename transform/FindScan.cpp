@@ -3,6 +3,7 @@
 #include "transform/AccurateSum.h"
 #include "transform/Counters.h"
 #include "transform/DemandedBits.h"
+#include "transform/LinearBits.h"
 #include "transform/LinearState.h"
 #include "transform/RunningTotal.h"
 
@@ -14,25 +15,22 @@
 namespace costream {
 namespace {
 
+/// A join takes a few operations for each.
+constexpr int64_t maxMixedBits = 128;
+
 class Finder {
 public:
   Finder(BlockCopy &copy, const Group &scalars)
       : copy_(copy), builder_(copy.builder), scalars_(scalars), size_(scalars.size()), rows_(size_),
-        floats_(size_, std::vector<Quad>(size_)), integers_(size_, std::vector<uint64_t>(size_)) {
+        floats_(size_, std::vector<Quad>(size_)), integers_(size_, std::vector<uint64_t>(size_)),
+        bits_(size_, std::vector<BitMap>(size_)) {
     scan_.rule.rows.resize(size_);
   }
 
   std::optional<FoundScan> run() {
-    for (size_t row = 0; row < size_; ++row)
-      rows_[row].bits = bitsOf(scalars_[row]);
-    for (size_t row = 0; row < size_; ++row)
-      if (!findLinearRow(row) && !findTotalRow(row))
-        return std::nullopt;
-    for (size_t row = 0; row < size_; ++row)
-      for (size_t column = 0; column < size_; ++column)
-        if (mixes(row, column) && !mayMix(row, column))
-          return std::nullopt;
-    scan_.rule.setStep(floats_, integers_);
+    if (!findRows() && !findBitRows())
+      return std::nullopt;
+    scan_.rule.setStep(floats_, integers_, bits_);
     choosePrecision();
     buildWords();
     judgePowers();
@@ -61,6 +59,39 @@ private:
       last = &copy_.block[last->uses[0]];
     const int kept = isFloat(last->type) ? width : bitsKept(copy_.block, *last).value_or(width);
     return kept > 0 && kept < width && (initial.bits & ~lowBits(kept)) == 0 ? kept : width;
+  }
+
+  bool findRows() {
+    for (size_t row = 0; row < size_; ++row)
+      rows_[row].bits = bitsOf(scalars_[row]);
+    for (size_t row = 0; row < size_; ++row)
+      if (!findLinearRow(row) && !findTotalRow(row))
+        return false;
+    for (size_t row = 0; row < size_; ++row)
+      for (size_t column = 0; column < size_; ++column)
+        if (mixes(row, column) && !mayMix(row, column))
+          return false;
+    return true;
+  }
+
+  bool findBitRows() {
+    auto isInteger = [&](int64_t scalar) { return !isFloat(copy_.state[scalar].initial.type); };
+    std::optional<SquareMatrix<BitMap>> step =
+        llvm::all_of(scalars_, isInteger) ? splitBits(copy_, scalars_) : std::nullopt;
+    if (!step)
+      return false;
+    bits_ = std::move(*step);
+    int64_t mixedBits = 0;
+    for (size_t row = 0; row < size_; ++row) {
+      rows_[row] = {.bits = 8 * sizeOf(initialOf(row).type)};
+      scan_.rule.rows[row] = {Op::Xor};
+      for (const BitMap &map : bits_[row])
+        if (map != BitMap::identity(rows_[row].bits))
+          mixedBits =
+              std::max<int64_t>(mixedBits, std::ssize(map.images) - llvm::count(map.images, 0));
+    }
+    // In a power, every row may take in every column.
+    return mixedBits * static_cast<int64_t>(size_ * size_) <= maxMixedBits;
   }
 
   bool findLinearRow(size_t row) {
@@ -94,6 +125,7 @@ private:
       scan_.regroupsFloats |= total->joiner.has_value();
     } else {
       integers_[row][row] = 1;
+      bits_[row][row] = BitMap::identity(8 * sizeOf(wordTypeOf(row)));
     }
     return true;
   }
@@ -189,6 +221,7 @@ private:
   std::vector<Row> rows_;
   SquareMatrix<Quad> floats_;
   SquareMatrix<uint64_t> integers_;
+  SquareMatrix<BitMap> bits_;
   Scalar sumType_ = Scalar::F32;
   bool compensates_ = false;
   FoundScan scan_;

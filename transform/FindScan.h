@@ -21,8 +21,8 @@ struct FoundScan {
   Group fading; ///< The floats that tend to zero in silence.
 };
 
-/// Gives nothing unless each of `scalars` is linear in them all, or is a running total by itself.
-/// They must be all the state that they still wait for.
+/// Gives nothing unless each of `scalars` is linear in them all or is a running total by itself, or
+/// their bits are linear. They must be all the state that they still wait for.
 std::optional<FoundScan> findScan(BlockCopy &copy, const Group &scalars);
 
 } // namespace costream

@@ -25,7 +25,7 @@ bool isExactFloat(const Term &term) { return term.isExact && isFloat(term.type);
 class Remover {
 public:
   Remover(const Trace &block, std::span<const StateScalar> state, RemovalOptions options)
-      : whole_(block), block_(block.flow), state_(state), options_(options), copy_(block_, state),
+      : whole_(block), block_(block.flow), state_(state), options_(options), copy_(block, state),
         builder_(copy_.builder), trace_{.tables = block.tables, .firings = block.firings} {
     for (const Store &store : block_.stores)
       if (store.target != Trace::stateBuffer)

@@ -1,8 +1,10 @@
 #include "transform/ScanRule.h"
 
 #include "transform/AccurateSum.h"
+#include "transform/DemandedBits.h"
 #include "transform/Interval.h"
 
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/MathExtras.h>
 
 #include <cmath>
@@ -56,6 +58,30 @@ struct Join {
     return sum;
   }
 
+  Use addBits(size_t row) const {
+    const Scalar type = rule.initial[row].type;
+    Use sum = later[row];
+    for (size_t column = 0; column < rule.rows.size(); ++column) {
+      const BitMap &map = rule.bitPowers[power][row][column];
+      const auto width = static_cast<int>(llvm::find(map.images, 0) - map.images.begin());
+      if (width > 0 && map == BitMap::identity(width)) {
+        Use value = builder.convert(type, earlier[column]);
+        if (width < 8 * sizeOf(type))
+          value = builder.apply(Op::And, value, static_cast<int64_t>(lowBits(width)));
+        sum = builder.apply(Op::Xor, sum, value);
+        continue;
+      }
+      for (int bit = 0; bit < std::ssize(map.images); ++bit)
+        if (const auto image = static_cast<int64_t>(map.images[bit]); image != 0) {
+          Use isSet =
+              builder.apply(Op::And, builder.apply(Op::ShiftRight, earlier[column], bit), 1);
+          sum = builder.apply(Op::Xor, sum,
+                              builder.apply(Op::Multiply, builder.convert(type, isSet), image));
+        }
+    }
+    return sum;
+  }
+
   Use orderFloats(size_t row) const {
     const Scalar type = rule.initial[row].type;
     const Op joiner = rule.rows[row].joiner;
@@ -75,6 +101,8 @@ struct Join {
       return {earlier[row]};
     if (isFloat(rule.initial[row].type))
       return joiner == Op::Add ? addFloats(row) : TwoWords{orderFloats(row)};
+    if (joiner == Op::Xor)
+      return {addBits(row)};
     return {joiner == Op::Add ? addIntegers(row) : builder.apply(joiner, earlier[row], later[row])};
   }
 
@@ -106,7 +134,9 @@ struct Join {
 
 } // namespace
 
-void ScanRule::setStep(SquareMatrix<Quad> floats, SquareMatrix<uint64_t> integers) {
+void ScanRule::setStep(SquareMatrix<Quad> floats, SquareMatrix<uint64_t> integers,
+                       SquareMatrix<BitMap> bits) {
+  bitPowers = powersOf(std::move(bits));
   floatPowers = powersOf(std::move(floats));
   integerPowers = powersOf(std::move(integers));
 }

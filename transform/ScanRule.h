@@ -1,6 +1,7 @@
 // How to combine what two runs of blocks do to some state, which is all that a scan needs.
 #pragma once
 
+#include "transform/BitMap.h"
 #include "transform/Dataflow.h"
 #include "transform/Quad.h"
 
@@ -20,7 +21,7 @@ struct ScanRule {
 
   struct Row {
     /// `Add`, `Min`, `Max`, `And`, `Or` or `Xor`; or `Select`, if the state is only ever replaced.
-    /// Only sums mix rows.
+    /// Only `Add` and `Xor` mix rows.
     Op joiner = Op::Add;
     /// A `Min` or `Max` stays NaN once it is, as a comparison leaves it.
     bool keepsNaN = false;
@@ -32,12 +33,14 @@ struct ScanRule {
 
   std::vector<Row> rows;
   std::vector<Value> initial; ///< The state before the first block, which gives each word's type.
-  /// A for 1, 2, 4, ... blocks: one for the rows of floats, and one for those of wrapping integers.
+  /// A for 1, 2, 4, ... blocks: for the rows of floats, the sums of integers and the rows of `Xor`.
   std::vector<SquareMatrix<Quad>> floatPowers;
   std::vector<SquareMatrix<uint64_t>> integerPowers;
+  std::vector<SquareMatrix<BitMap>> bitPowers;
 
   /// Fills the powers, given A for one block.
-  void setStep(SquareMatrix<Quad> floats, SquareMatrix<uint64_t> integers);
+  void setStep(SquareMatrix<Quad> floats, SquareMatrix<uint64_t> integers,
+               SquareMatrix<BitMap> bits);
 
   /// The summary of two runs in a row, or the state after a run. `laterBlocks` is a power of two.
   Summary join(DataflowBuilder &builder, const Summary &earlier, const Summary &later,
