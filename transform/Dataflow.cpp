@@ -64,7 +64,9 @@ std::optional<Value> DataflowBuilder::constantOf(Use use) const {
 }
 
 Use DataflowBuilder::constant(Value value) {
-  auto [entry, isNew] = constants_.try_emplace({static_cast<unsigned>(value.type), value.bits});
+  // The map hashes only the low half, which is zero in a `double` of few digits.
+  const uint64_t key = value.bits ^ value.bits >> 32;
+  auto [entry, isNew] = constants_.try_emplace({static_cast<unsigned>(value.type), key});
   if (isNew)
     entry->second = flow.add({.type = value.type, .payload = value.bits});
   return entry->second;
