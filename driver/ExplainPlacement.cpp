@@ -85,6 +85,8 @@ Verdict Verdicts::ofHostOperator(NodeId id) {
   if (isInLockstep_[id])
     return {"serial",
             "it keeps in step with operators that share a global, pointers or host functions"};
+  if (wasOffered_[id] && forms_[id] && forms_[id]->scan)
+    return {"serial", "it could be a scan, but that takes more code or local memory than is left"};
   if (wasOffered_[id])
     return {"serial",
             "its firings could run at once, but the past that they need does not fit in a tile"};

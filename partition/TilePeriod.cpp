@@ -5,7 +5,6 @@
 #include "partition/MergeLinear.h"
 #include "partition/Parts.h"
 #include "partition/Phases.h"
-#include "partition/ScanNetwork.h"
 #include "partition/Spectra.h"
 #include "partition/SplitLevels.h"
 #include "partition/TileSize.h"
@@ -63,12 +62,14 @@ public:
 private:
   void prepare(Period &period) {
     period.effortLeft = effortLeft_;
-    // A scan adds up the rounding of its summaries, so they keep their order.
-    if (mayRegroup(settings_, "linear-merging") && !period.scan)
+    // A scan adds up the rounding of its summaries, so they keep their order. And its blocks are
+    // chains, in which layers would find nothing to do at once.
+    Settings settings = settings_;
+    if (period.scan)
+      settings.disabled.insert({"linear-merging", "layers"});
+    if (mayRegroup(settings, "linear-merging"))
       mergeLinearLevels(period);
-    // With a block for each work-item, nothing is too much for one.
-    if (!period.scan || period.scan->blocks < maxBlocksPerScan)
-      splitLargeLevels(period, settings_);
+    splitLargeLevels(period, settings);
     retime(period);
     effortLeft_ = period.effortLeft;
   }

@@ -1,6 +1,7 @@
 // A map from one integer to another that commutes with exclusive or.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
@@ -17,6 +18,12 @@ struct BitMap {
     for (int bit = 0; bit < bits; ++bit)
       map.images[bit] = uint64_t{1} << bit;
     return map;
+  }
+
+  /// How many low bits it keeps, if that is all it does; or else 0.
+  int bitsCopied() const {
+    const auto bits = static_cast<int>(std::ranges::find(images, 0) - images.begin());
+    return *this == identity(bits) ? bits : 0;
   }
 
   BitMap &operator+=(const BitMap &other) {

@@ -22,6 +22,7 @@ add_library(costream_transform STATIC
   Recurrence.cpp
   RemoveState.cpp
   Rounding.cpp
+  RunTrace.cpp
   RunningTotal.cpp
   ScanRule.cpp
   ShiftedBits.cpp

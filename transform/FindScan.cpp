@@ -15,6 +15,8 @@
 namespace costream {
 namespace {
 
+/// A sum of floats takes two.
+constexpr int64_t maxWords = 16;
 /// A join takes a few operations for each.
 constexpr int64_t maxMixedBits = 128;
 
@@ -31,6 +33,8 @@ public:
     if (!findRows() && !findBitRows())
       return std::nullopt;
     scan_.rule.setStep(floats_, integers_, bits_);
+    if (mixesTooManyBits())
+      return std::nullopt;
     choosePrecision();
     buildWords();
     judgePowers();
@@ -81,23 +85,27 @@ private:
     if (!step)
       return false;
     bits_ = std::move(*step);
-    int64_t mixedBits = 0;
     for (size_t row = 0; row < size_; ++row) {
       rows_[row] = {.bits = 8 * sizeOf(initialOf(row).type)};
       scan_.rule.rows[row] = {Op::Xor};
-      for (const BitMap &map : bits_[row])
-        if (map != BitMap::identity(rows_[row].bits))
-          mixedBits =
-              std::max<int64_t>(mixedBits, std::ssize(map.images) - llvm::count(map.images, 0));
     }
-    // In a power, every row may take in every column.
-    return mixedBits * static_cast<int64_t>(size_ * size_) <= maxMixedBits;
+    return true;
+  }
+
+  bool mixesTooManyBits() const {
+    return llvm::any_of(scan_.rule.bitPowers, [](const SquareMatrix<BitMap> &power) {
+      int64_t bits = 0;
+      for (const std::vector<BitMap> &row : power)
+        for (const BitMap &map : row)
+          if (map.bitsCopied() == 0)
+            bits += std::ssize(map.images) - llvm::count(map.images, 0);
+      return bits > maxMixedBits;
+    });
   }
 
   bool findLinearRow(size_t row) {
     if (isFloat(initialOf(row).type)) {
-      std::optional<LinearState<Quad>> split =
-          splitFloat(copy_, scalars_[row], /*opensScalings=*/false);
+      std::optional<LinearState<Quad>> split = splitFloat(copy_, scalars_[row]);
       if (!split)
         return false;
       for (auto [scalar, weight] : split->weights)
@@ -178,7 +186,7 @@ private:
   void buildWords() {
     std::vector<Value> identities;
     for (size_t row = 0; row < size_; ++row)
-      identities.push_back(identityOf(scan_.rule.rows[row].joiner, initialOf(row).type));
+      identities.push_back(scan_.rule.rows[row].identity(initialOf(row).type));
     const std::vector<Use> fromIdentity = copy_.nextFrom(scalars_, identities);
     std::vector<std::optional<Use>> lows;
     for (size_t row = 0; row < size_; ++row) {
@@ -228,6 +236,11 @@ private:
 };
 
 } // namespace
+
+bool fitsInScan(const BlockCopy &copy, const Group &scalars) {
+  auto isOfFloat = [&](int64_t scalar) { return isFloat(copy.state[scalar].initial.type); };
+  return std::ssize(scalars) + llvm::count_if(scalars, isOfFloat) <= maxWords;
+}
 
 std::optional<FoundScan> findScan(BlockCopy &copy, const Group &scalars) {
   return Finder(copy, scalars).run();

@@ -6,8 +6,6 @@
 
 namespace costream {
 
-constexpr size_t maxScannedScalars = 8;
-
 struct FoundScan {
   ScanRule rule;
   /// These are in the copy's builder.
@@ -20,6 +18,9 @@ struct FoundScan {
   bool losesAccuracy = false;
   Group fading; ///< The floats that tend to zero in silence.
 };
+
+/// Up to 16 integers or 8 floats do.
+bool fitsInScan(const BlockCopy &copy, const Group &scalars);
 
 /// Gives nothing unless each of `scalars` is linear in them all or is a running total by itself, or
 /// their bits are linear. They must be all the state that they still wait for.

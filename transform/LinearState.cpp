@@ -75,13 +75,13 @@ Step<uint64_t> integerStep(const Dataflow &block, const Term &term, int bits) {
 
 } // namespace
 
-std::optional<LinearState<Quad>> splitFloat(BlockCopy &copy, int64_t scalar, bool opensScalings) {
+std::optional<LinearState<Quad>> splitFloat(BlockCopy &copy, int64_t scalar) {
   auto stepOf = [&](TermId id, Quad weight, LinearState<Quad> &result) -> Step<Quad> {
     const Term &term = copy.block.terms[id];
     const auto [a, b, addend] = term.uses;
     const bool scales = term.is(Op::Multiply) || term.is(Op::Negate) || term.is(Op::Convert);
     if (copy.has({id}))
-      return opensScalings && scales ? floatStep(copy.block, term) : std::nullopt;
+      return scales ? floatStep(copy.block, term) : std::nullopt;
     Step<Quad> step = floatStep(copy.block, term);
     if (step || !term.is(Op::Fma) || term.isExact || !copy.has(a) || !copy.has(b))
       return step;

@@ -17,9 +17,9 @@ struct LinearState {
 };
 
 /// Gives nothing unless the next value of the float `scalar` is linear, may be regrouped, and has
-/// weights that its type can hold. With `opensScalings` an addend is never a multiple of another
-/// value, which lets a sum share its operands with the block's own code.
-std::optional<LinearState<Quad>> splitFloat(BlockCopy &copy, int64_t scalar, bool opensScalings);
+/// weights that its type can hold. No addend is a mere multiple of another value, so each value is
+/// weighted once.
+std::optional<LinearState<Quad>> splitFloat(BlockCopy &copy, int64_t scalar);
 
 /// The weights of the state in the next value of the integer `scalar`, if that is linear in its low
 /// `bits` bits.

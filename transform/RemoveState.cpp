@@ -167,7 +167,7 @@ private:
 
   /// Adds `cycle` to what is scanned, with all of `pending` that waits for it.
   bool leaveForScan(const Group &cycle, const Group &pending) {
-    if (cycle.size() > maxScannedScalars)
+    if (!fitsInScan(copy_, cycle))
       return false;
     const std::optional<FoundScan> scan = findScan(copy_, cycle);
     // A float that only adds a constant drifts in a way that programs show, so it keeps its order.
@@ -179,7 +179,7 @@ private:
     if (scan->regroupsFloats && !options_.scansFloats)
       return refuse(cycle, "needs its floats regrouped, which --fp=strict rules out");
     llvm::append_range(scanned_, cycle);
-    for (size_t known = 0; known < scanned_.size() && scanned_.size() <= maxScannedScalars;) {
+    for (size_t known = 0; known < scanned_.size() && fitsInScan(copy_, scanned_);) {
       known = scanned_.size();
       const std::vector<bool> waits = copy_.termsAfter(scanned_);
       for (int64_t scalar : pending)
@@ -187,8 +187,8 @@ private:
           scanned_.push_back(scalar);
     }
     result_.prefersLongBlock = true;
-    return scanned_.size() <= maxScannedScalars ||
-           refuse(scanned_, "needs a scan of more than 8 values");
+    return fitsInScan(copy_, scanned_) ||
+           refuse(scanned_, "needs a scan of more than 16 integers or 8 floats");
   }
 
   bool scanTheRest() {
@@ -218,7 +218,7 @@ private:
     for (int64_t scalar : cycle) {
       if (!isFloat(state_[scalar].initial.type))
         return std::nullopt;
-      std::optional<LinearState<Quad>> split = splitFloat(copy_, scalar, /*opensScalings=*/true);
+      std::optional<LinearState<Quad>> split = splitFloat(copy_, scalar);
       if (!split)
         return std::nullopt;
       std::vector<double> &row = recurrence.step.emplace_back();

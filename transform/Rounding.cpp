@@ -1,6 +1,6 @@
 #include "transform/Rounding.h"
 
-#include "transform/ScanRule.h"
+#include "transform/RunTrace.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -32,35 +32,21 @@ public:
 
   /// Gives the outputs that are floats. With `nudges`, results move at random by up to one ulp.
   std::vector<double> run(const Trace &trace, std::vector<Value> initial, bool nudges) {
+    auto inputOf = [&](const Term &load, int64_t block) {
+      return input(load, block, trace.firings * request_.popBytes[load.source]);
+    };
+    auto nudge = [&](const Term &term, Value &value) {
+      if (nudges && rounds(term) && !value.isZero() && std::isfinite(value.asReal()))
+        value.bits += random_() % 3 - 1;
+    };
     std::vector<double> outputs;
-    values_.clear();
-    state_ = std::move(initial);
-    std::vector<Value> stored = state_;
-    for (int64_t block = 0; block < blocks_; ++block) {
-      for (const Term &term : trace.flow.terms) {
-        Value value = evaluate(trace, term, block);
-        if (nudges && rounds(term) && !value.isZero() && std::isfinite(value.asReal()))
-          value.bits += random_() % 3 - 1;
-        values_.push_back(value);
-      }
-      for (const Store &store : trace.flow.stores)
-        if (Value value = valueOf(trace, store.value, block); store.target == Trace::stateBuffer)
-          stored[store.offset] = value;
-        else if (isFloat(value.type))
-          outputs.push_back(value.asReal());
-      state_ = trace.scan ? scanned(*trace.scan, stored) : stored;
-    }
+    for (Value value : runTrace(trace, {blocks_, std::move(initial), inputOf, nudge}))
+      if (isFloat(value.type))
+        outputs.push_back(value.asReal());
     return outputs;
   }
 
 private:
-  Value valueOf(const Trace &trace, Use use, int64_t now) const {
-    if (int64_t block = now + use.shift; block >= 0)
-      return values_[block * trace.flow.size() + use.term];
-    const std::vector<Value> &before = trace.histories[trace.flow[use].source];
-    return before[std::min(-(now + use.shift), std::ssize(before)) - 1];
-  }
-
   /// Positive, so that it has a mean, and suits roots and logarithms.
   Value input(const Term &load, int64_t block, int64_t blockBytes) {
     const Scalar type = load.type;
@@ -75,45 +61,11 @@ private:
     return entry->second;
   }
 
-  /// The state after a block with this summary.
-  std::vector<Value> scanned(const ScanRule &rule, const std::vector<Value> &summary) const {
-    DataflowBuilder folder;
-    Summary earlier;
-    Summary later;
-    for (auto [before, own] : llvm::zip(state_, summary)) {
-      earlier.push_back(folder.constant(before));
-      later.push_back(folder.constant(own));
-    }
-    std::vector<Value> after;
-    for (Use word : rule.join(folder, earlier, later, 1))
-      after.push_back(folder[word].value());
-    return after;
-  }
-
-  Value evaluate(const Trace &trace, const Term &term, int64_t block) {
-    std::array<Value, 3> operands;
-    for (size_t index = 0; index < term.arity; ++index)
-      operands[index] = valueOf(trace, term.uses[index], block);
-    switch (term.kind) {
-    case Term::Kind::Constant: return term.value();
-    case Term::Kind::Clock: return Value::ofInteger(term.type, block);
-    case Term::Kind::History: return operands[0];
-    case Term::Kind::Lookup: return Value::load(term.type, &trace.tables[operands[0].bits]);
-    case Term::Kind::Load:
-      if (Trace::isState(term))
-        return state_[term.offset()];
-      return input(term, block, trace.firings * request_.popBytes[term.source]);
-    default: return apply(term.op, term.type, {operands.data(), term.arity}).value_or(Value{});
-    }
-  }
-
   const BlockRequest &request_;
   int64_t loudBlocks_;
   int64_t blocks_;
   std::mt19937_64 random_{1};
   std::map<std::pair<int32_t, int64_t>, Value> inputs_;
-  std::vector<Value> state_;
-  std::vector<Value> values_; ///< Of each term, in each block so far.
 };
 
 /// Infinite if only `second` has an infinity or a NaN somewhere.
@@ -152,9 +104,7 @@ bool roundsAlike(const Trace &block, const Trace &parallel, const BlockRequest &
   const std::vector<Value> initial = initialOf(request);
   const std::vector<double> plain = trial.run(block, initial, /*nudges=*/false);
   const double noise = distance(plain, trial.run(block, initial, /*nudges=*/true));
-  const std::vector<double> regrouped =
-      trial.run(parallel, parallel.scan ? parallel.scan->initial : initial, /*nudges=*/false);
-  return distance(plain, regrouped) <= allowance * noise;
+  return distance(plain, trial.run(parallel, {}, /*nudges=*/false)) <= allowance * noise;
 }
 
 bool survivesSilence(const Trace &block, std::span<const int64_t> fading,

@@ -25,8 +25,8 @@ public:
     Maybe path = pathTo({last});
     if (!path || (path->mayWrap && path->joiner && isOrder(*path->joiner)))
       return std::nullopt;
-    // An identity that has faded to nothing is NaN.
-    path->keepsNaN &= path->decay == 1;
+    if (path->keepsNaN && path->dropsNaN)
+      return std::nullopt;
     if (path->decay != 1 && !path->joiner)
       path->joiner = Op::Add;
     return *path;
@@ -36,6 +36,7 @@ private:
   struct Path : RunningTotal {
     /// Wrapping keeps a sum or a parity right in the state's own bits, but upsets an order.
     bool mayWrap = false;
+    bool dropsNaN = false; ///< Some step replaces a state that is NaN.
   };
   using Maybe = std::optional<Path>;
 
@@ -79,6 +80,8 @@ private:
     if (!commutes || (!copy_.has(a) && !copy_.has(b)))
       return std::nullopt;
     Maybe path = joinedBy(term.op, pathTo(copy_.has(a) ? b : a));
+    if (path && isFloat(type_))
+      path->dropsNaN = true;
     return isFloat(type_) || fits(copy_.has(a) ? a : b) ? path : wrapped(path);
   }
 
@@ -131,6 +134,7 @@ private:
         return std::nullopt;
       path->mayWrap |= second->mayWrap;
       path->keepsNaN |= second->keepsNaN;
+      path->dropsNaN |= second->dropsNaN;
     }
     if (path && (!first || !second || first->keeps || second->keeps))
       path->keeps = copy_.builder.apply(Op::Select, Scalar::I32,
@@ -152,6 +156,7 @@ private:
     if (path && copy_.has(then)) {
       path->keepsNaN = true;
     } else if (path) {
+      path->dropsNaN = true;
       const Use isNumber = copy_.builder.apply(Op::Equal, copy_.of(otherwise), copy_.of(otherwise));
       path->keeps = path->keeps ? copy_.builder.apply(Op::And, *path->keeps, isNumber) : isNumber;
     }

@@ -63,8 +63,7 @@ struct Join {
     Use sum = later[row];
     for (size_t column = 0; column < rule.rows.size(); ++column) {
       const BitMap &map = rule.bitPowers[power][row][column];
-      const auto width = static_cast<int>(llvm::find(map.images, 0) - map.images.begin());
-      if (width > 0 && map == BitMap::identity(width)) {
+      if (const int width = map.bitsCopied(); width > 0) {
         Use value = builder.convert(type, earlier[column]);
         if (width < 8 * sizeOf(type))
           value = builder.apply(Op::And, value, static_cast<int64_t>(lowBits(width)));
@@ -86,9 +85,11 @@ struct Join {
     const Scalar type = rule.initial[row].type;
     const Op joiner = rule.rows[row].joiner;
     Use old = earlier[row];
-    if (auto decay = static_cast<double>(rule.floatPowers[power][row][row]); decay != 1)
-      old = applyExactly(builder, Op::Multiply, type,
-                         {old, builder.constant(Value::ofReal(type, decay))});
+    if (auto decay = static_cast<double>(rule.floatPowers[power][row][row]); decay != 1) {
+      // Never zero, which would make a NaN of an infinity.
+      const Value factor{type, std::max<uint64_t>(Value::ofReal(type, decay).bits, 1)};
+      old = applyExactly(builder, Op::Multiply, type, {old, builder.constant(factor)});
+    }
     if (!rule.rows[row].keepsNaN)
       return builder.apply(joiner, old, later[row]);
     Use wins = builder.apply(joiner == Op::Max ? Op::Greater : Op::Less, later[row], old);
@@ -159,13 +160,13 @@ std::vector<int64_t> ScanRule::offsets() const {
   return result;
 }
 
-Value identityOf(Op joiner, Scalar type) {
+Value ScanRule::Row::identity(Scalar type) const {
   if (joiner == Op::And)
     return Value::ofInteger(type, -1);
   if (!isOrder(joiner))
     return Value{type};
   if (isFloat(type))
-    return Value::ofReal(type, joiner == Op::Min ? HUGE_VAL : -HUGE_VAL);
+    return Value::ofReal(type, !keepsNaN ? std::nan("") : joiner == Op::Min ? HUGE_VAL : -HUGE_VAL);
   Interval range = Interval::of(type);
   return Value::ofInteger(type, static_cast<int64_t>(joiner == Op::Min ? range.high : range.low));
 }

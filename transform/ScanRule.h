@@ -29,6 +29,8 @@ struct ScanRule {
     std::optional<size_t> low;
     /// The word that is zero if the run forgets the state before it, which leaves z alone.
     std::optional<size_t> keeps;
+
+    Value identity(Scalar type) const;
   };
 
   std::vector<Row> rows;
@@ -49,8 +51,6 @@ struct ScanRule {
   /// The words lie in memory as the members of a C struct would. The last entry is its size.
   std::vector<int64_t> offsets() const;
 };
-
-Value identityOf(Op joiner, Scalar type);
 
 constexpr bool isOrder(Op joiner) { return joiner == Op::Min || joiner == Op::Max; }
 

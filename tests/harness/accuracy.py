@@ -1,4 +1,4 @@
-"""Checks that scans of floats are as accurate as the interpreter, against `long double`."""
+"""Checks scans over millions of tokens: floats against `long double`, and integers exactly."""
 
 import argparse
 import sys
@@ -88,13 +88,32 @@ def check(tools: Toolchain, scalar: str, filters: tuple[Filter, ...], folder: Pa
             raise Failure(f"{line}\nis less accurate than in the interpreter")
 
 
+def check_long_launch(tools: Toolchain, folder: Path) -> None:
+    """One batch of more tiles than the carry kernel takes in a round."""
+    source = folder / "program.cos"
+    source.write_text(
+        "composite Main(input stream<unsigned char x> In, output stream<unsigned x> Out) {"
+        "Out = Twice(In) { unsigned v = 1, s; work { v += In[0].x; Out[0].x = s += v; } }; }"
+    )
+    tokens = np.random.default_rng(1).integers(256, size=4500 * 4096, dtype="u1")
+    tokens.tofile(folder / "in.bin")
+    args = ["--in=in.bin", "--out=out.bin", f"--expansion={len(tokens)}"]
+    tools.compile(source, [], folder).native.run(args, folder)
+    want = np.cumsum(1 + np.cumsum(tokens, dtype="u4"), dtype="u4")
+    if not np.array_equal(np.fromfile(folder / "out.bin", "u4"), want):
+        raise Failure("the sums of sums differ from NumPy's")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     Toolchain.add_options(parser)
     tools = Toolchain.from_options(parser.parse_args())
     return run_tests(
-        (scalar, partial(check, tools, scalar, filters))
-        for scalar, filters in (("float", FILTERS), ("double", FILTERS[::3]))
+        [
+            ("float", partial(check, tools, "float", FILTERS)),
+            ("double", partial(check, tools, "double", FILTERS[::3])),
+            ("long launch", partial(check_long_launch, tools)),
+        ]
     )
 
 

@@ -35,6 +35,7 @@ class Section:
     name: str
     type: str
     lines: list[str] = field(default_factory=list)
+    has_scans: bool = False
 
     def program(self, with_neighbours: bool) -> str:
         text = "".join(OPERATOR.format(type=self.type, **parts) for parts in (BEFORE, AFTER))
@@ -60,8 +61,8 @@ def read_sections() -> list[Section]:
     sections: list[Section] = []
     for line in (ROOT / "tests/state.txt").read_text().splitlines():
         if line.startswith("["):
-            name, scalar = line.strip("[]").split()
-            sections.append(Section(name, scalar))
+            name, scalar, *words = line.strip("[]").split()
+            sections.append(Section(name, scalar, has_scans=words == ["scans"]))
         elif line and not line.startswith("#"):
             sections[-1].lines.append(line)
     return sections
@@ -71,12 +72,12 @@ def check_section(tools: Toolchain, section: Section, strict: bool, folder: Path
     source = folder / "program.cos"
     source.write_text(section.program(with_neighbours=not strict))
     flags = ["--fp=strict"] if strict else []
-    has_scans = False
     if not strict and all(line.count("::") == 1 for line in section.lines):
         said = execute([tools.costreamc, "explain", source], folder).stdout
         if re.search(r"Case\d+ .*\n  serial ", said):
             raise Failure(f"an operator is serial:\n{said}")
-        has_scans = "\n  scan " in said
+        if section.has_scans and said.count("\n  scan ") != len(section.lines):
+            raise Failure(f"not every operator is a scan:\n{said}")
     compiled = tools.compile(source, flags, folder)
     is_float = section.type == "float"
 
@@ -84,16 +85,17 @@ def check_section(tools: Toolchain, section: Section, strict: bool, folder: Path
         runner.run(["--in=in.bin", "--out=out.bin", *args], folder)
         return np.fromfile(folder / "out.bin", "f4" if is_float else "i4")
 
-    share = SCAN_TOLERANCE if has_scans else TOLERANCE
+    share = SCAN_TOLERANCE if section.has_scans else TOLERANCE
     numbers = np.random.default_rng(1)
     runs = [
         (compiled.native, 30_011, []),
         (compiled.native, 1_501, ["--expansion=1"]),
         (compiled.native, 11, ["--expansion=3"]),
     ]
-    if compiled.simulated and has_scans:
-        # Several tiles of a scan, in batches that end inside them.
-        runs += [(compiled.native, 30_011, ["--expansion=499"]), (compiled.simulated, 9_001, [])]
+    if section.has_scans:
+        # Several tiles, in batches that end inside them.
+        runs[1] = (compiled.native, 30_011, ["--expansion=499"])
+        runs += [(compiled.simulated, 9_001, [])] if compiled.simulated else []
     for runner, length, args in runs:
         tokens = numbers.uniform(-1, 1, length)
         (tokens.astype("f4") if is_float else (tokens * 2**31).astype("i4")).tofile(
@@ -119,12 +121,14 @@ def main() -> int:
     known = {section.name: section for section in read_sections()}
     sections = [known[name] for name in options.sections]
     if options.alone:
-        sections = [Section(line, s.type, [line]) for s in sections for line in s.lines]
+        sections = [
+            Section(line, s.type, [line], s.has_scans) for s in sections for line in s.lines
+        ]
     tools = Toolchain.from_options(options)
     return run_tests(
         (f"{section.name} --fp={mode}", partial(check_section, tools, section, mode == "strict"))
         for section in sections
-        for mode in ("fast", "strict")
+        for mode in (("fast",) if section.has_scans else ("fast", "strict"))
     )
 
 

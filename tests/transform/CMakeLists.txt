@@ -1,1 +1,1 @@
-costream_unit_tests(transform ParallelFormTest.cpp StateTest.cpp)
+costream_unit_tests(transform ParallelFormTest.cpp RandomStateTest.cpp StateTest.cpp)

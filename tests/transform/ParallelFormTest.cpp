@@ -41,7 +41,7 @@ TEST(ParallelForm, IsFoundForEverySpellingAndNoNearMiss) {
     if (line.empty() || line.front() == '#')
       continue;
     if (line.front() == '[') {
-      type = line.drop_back().split(' ').second.str();
+      type = line.drop_back().split(' ').second.split(' ').first.str();
       continue;
     }
     const auto [state, rest] = line.split("::");
