@@ -3,6 +3,7 @@
 #include "runtime/Threads.h"
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
 namespace costream::runtime {
@@ -11,12 +12,22 @@ namespace {
 /// Enough to fill a GPU's link.
 constexpr int MaxThreads = 12;
 
+/// Waking the threads can take longer than their work, above all in a virtual machine. So they stay
+/// awake for long enough to meet the next batch.
+constexpr std::chrono::microseconds Vigil{300};
+
+void awaitChange(const std::atomic<int> &count, int old) {
+  const auto end = std::chrono::steady_clock::now() + Vigil;
+  while (count == old && std::chrono::steady_clock::now() < end)
+    std::this_thread::yield();
+  count.wait(old);
+}
+
 } // namespace
 
 Workers::~Workers() {
-  const std::lock_guard lock(mutex_);
-  closing_ = true;
-  offered_.notify_all();
+  untaken_ = -1;
+  untaken_.notify_all();
 }
 
 void Workers::share(int64_t size, int64_t grain, const Job &job) {
@@ -26,42 +37,38 @@ void Workers::share(int64_t size, int64_t grain, const Job &job) {
   while (std::ssize(threads_) + 1 < wanted)
     threads_.emplace_back([this] { serve(); });
 
-  std::unique_lock lock(mutex_);
   job_ = &job;
   size_ = size;
   grain_ = grain;
-  next_ = 0;
-  offered_.notify_all();
-  takePieces(lock);
-  finished_.wait(lock, [&] { return busy_ == 0; });
-  if (error_)
+  pieces_ = int((size + grain - 1) / grain);
+  unfinished_ = pieces_;
+  untaken_ = pieces_;
+  untaken_.notify_all();
+  takePieces();
+  for (int left = unfinished_; left > 0; left = unfinished_)
+    awaitChange(unfinished_, left);
+  if (hasFailed_.exchange(false))
     std::rethrow_exception(std::exchange(error_, nullptr));
 }
 
 void Workers::serve() {
-  std::unique_lock lock(mutex_);
-  while (!closing_) {
-    takePieces(lock);
-    finished_.notify_one();
-    offered_.wait(lock, [&] { return closing_ || next_ < size_; });
-  }
+  for (; untaken_ >= 0; awaitChange(untaken_, 0))
+    takePieces();
 }
 
-void Workers::takePieces(std::unique_lock<std::mutex> &lock) {
-  while (next_ < size_) {
-    const int64_t begin = next_;
-    const int64_t end = next_ = std::min(begin + grain_, size_);
-    std::exception_ptr error;
-    ++busy_;
-    lock.unlock();
+void Workers::takePieces() {
+  for (int left = untaken_; left > 0; left = untaken_) {
+    if (!untaken_.compare_exchange_weak(left, left - 1))
+      continue;
+    const int64_t begin = (pieces_ - left) * grain_;
     try {
-      (*job_)(begin, end);
+      (*job_)(begin, std::min(begin + grain_, size_));
     } catch (...) {
-      error = std::current_exception();
+      if (!hasFailed_.exchange(true))
+        error_ = std::current_exception();
     }
-    lock.lock();
-    --busy_;
-    error_ = error_ ? error_ : error;
+    if (--unfinished_ == 0)
+      unfinished_.notify_one();
   }
 }
 

@@ -1,10 +1,9 @@
 // Shares out copying and converting, of which one thread does a fraction of a GPU link's speed.
 #pragma once
 
-#include <condition_variable>
+#include <atomic>
 #include <cstdint>
 #include <functional>
-#include <mutex>
 #include <thread>
 #include <vector>
 
@@ -25,17 +24,17 @@ public:
 
 private:
   void serve();
-  void takePieces(std::unique_lock<std::mutex> &lock);
+  void takePieces();
 
-  std::mutex mutex_;
-  std::condition_variable offered_;
-  std::condition_variable finished_;
+  /// These stay as they are while a piece is unfinished.
   const Job *job_ = nullptr;
   int64_t size_ = 0;
   int64_t grain_ = 0;
-  int64_t next_ = 0;
-  int busy_ = 0;
-  bool closing_ = false;
+  int pieces_ = 0;
+
+  std::atomic<int> untaken_ = 0; ///< Pieces, or -1 when the threads are to end.
+  std::atomic<int> unfinished_ = 0;
+  std::atomic<bool> hasFailed_ = false;
   std::exception_ptr error_;
   std::vector<std::jthread> threads_;
 };

@@ -1,6 +1,7 @@
 #include "tests/runtime/Ports.h"
 #include "runtime/Format.h"
 #include "runtime/Random.h"
+#include "runtime/Workers.h"
 
 #include <gmock/gmock.h>
 
@@ -120,6 +121,20 @@ TEST_F(Ports, WrongBindingsSayWhatToGive) {
   const Port reader[] = {{"s", true, Int, "no such file.txt", "txt"}};
   EXPECT_THAT(failureOf([&] { PortFiles(reader, {}); }),
               HasSubstr("1: cannot open 'no such file.txt'"));
+}
+
+TEST(Workers, DoEachPieceOnceAndPassOnAFailure) {
+  Workers workers;
+  std::vector<int> visits(1000);
+  const Workers::Job visit = [&](int64_t begin, int64_t end) {
+    std::for_each(visits.begin() + begin, visits.begin() + end, [](int &count) { ++count; });
+  };
+  for (int round = 1; round <= 2000; ++round)
+    workers.share(1000, round % 700 + 1, visit);
+  EXPECT_THAT(visits, testing::Each(2000));
+  EXPECT_EQ(failureOf([&] { workers.share(9, 1, [](int64_t, int64_t) { throw Error("no"); }); }),
+            "1: no");
+  EXPECT_EQ(failureOf([&] { workers.share(1000, 1, visit); }), "no failure");
 }
 
 TEST(Options, CountsAreDecimalAndChecked) {
