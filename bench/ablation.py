@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from commands import compile_examples, measure
-from tables import print_head, print_row, significant
+from tables import add_page_option, print_head, print_row, section, significant
 
 BENCHMARKS = ["fir", "sort", "dct", "fft"]
 KERNEL_STEPS = ["fusion", "staging", "coarsening", "padding"]
@@ -81,6 +81,7 @@ def main() -> None:
     parser.add_argument("--costreamc", type=Path, help="compile the programs first")
     parser.add_argument("--compile-only", action="store_true", help="to measure on another machine")
     parser.add_argument("--run", default="", metavar="FLAGS", help="for every program")
+    add_page_option(parser)
     options = parser.parse_args()
     if options.compile_only and not options.costreamc:
         parser.error("--compile-only needs --costreamc")
@@ -89,7 +90,8 @@ def main() -> None:
         if options.costreamc:
             compile_all(options.costreamc.resolve(), folder)
         if not options.compile_only:
-            print_tables(folder, shlex.split(options.run))
+            with section(options.page, "ablation"):
+                print_tables(folder, shlex.split(options.run))
     except (RuntimeError, OSError) as error:
         sys.exit(f"ablation.py: {error}")
 

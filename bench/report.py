@@ -4,7 +4,8 @@
 report.py figures.json --costreamc=build/costreamc   measures, saves the figures, and renders them
 report.py figures.json                               renders saved figures, on any machine
 
-Rendering prints Markdown tables, and draws the speed-ups in figures.svg. The peers of peers.py are
+Rendering prints Markdown tables, and draws the speed-ups in figures.svg; with
+--page=docs/performance.md it rewrites that page's tables and chart instead. The peers of peers.py are
 timed if this Python has their libraries; otherwise their figures come from targets.tsv.
 """
 
@@ -22,9 +23,12 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
+import numpy as np
+
 from chart import Bar, bar_chart
 from commands import compile_examples, measure
-from tables import print_head, print_row, significant
+from suite import CASES
+from tables import add_page_option, chart_path, print_head, print_row, section, significant
 
 FOLDER = Path(__file__).resolve().parent
 PEER_LIBRARIES = ["cupy", "jax", "numba", "torch"]
@@ -32,6 +36,8 @@ PEER_LIBRARIES = ["cupy", "jax", "numba", "torch"]
 SERIAL, THREADS = "stages", [1, 2]
 #: Its only peer is so slow that the ratio would dominate a mean.
 OUTLIER = "iir"
+#: Bytes per second through pinned memory on an H100, for when peers.py has not measured them.
+USUAL_LINK = {"up": 55e9, "down": 55e9, "both": 32e9}
 
 #: "benchmarks" maps a name and a mode, and "threads" a count, to what `--bench` printed.
 #: "peers" maps a name to what peers.py printed.
@@ -93,6 +99,7 @@ class Row:
     ours: float
     target: float
     host_gigabytes: float
+    link_share: float
 
     @property
     def ratio(self) -> float:
@@ -101,6 +108,14 @@ class Row:
     @property
     def peer_label(self) -> str:
         return self.peer_name + ("" if self.peer_was_timed else "†")
+
+
+def link_share(name: str, run: dict[str, Any], link: dict[str, float]) -> float:
+    """The part of each second that the link needs for what `run` moved in it."""
+    case = CASES[name]
+    up = run["input_tokens_per_second"] * case.fields * np.dtype(case.input_type).itemsize
+    down = run["bytes_per_second"] - up
+    return min(up, down) / link["both"] + abs(up - down) / link["up" if up > down else "down"]
 
 
 def make_row(target: dict[str, str], figures: Figures) -> Row:
@@ -118,6 +133,7 @@ def make_row(target: dict[str, str], figures: Figures) -> Row:
         ours=ours["resident"]["input_tokens_per_second"] / 1e9,
         target=float(target["target"]),
         host_gigabytes=ours["host"]["bytes_per_second"] / 1e9,
+        link_share=link_share(name, ours["host"], peers.get("link", USUAL_LINK)),
     )
 
 
@@ -143,17 +159,23 @@ def footnotes(rows: list[Row]) -> list[str]:
 
 def print_benchmarks(rows: list[Row], device: str) -> None:
     print_head(
-        f"G input tokens/s on {device}, with the data on the device. The last column is\n"
-        "`--bench=host`, input and output together.",
-        ["Program", "Limit", "Best peer", "Peer", "Ours", "Ratio", "Target", "Host GB/s"],
+        f"G input tokens/s on {device}, with the data on the device. The last two columns\n"
+        "are `--bench=host`: input and output together, and their share of the link's limit.",
+        ["Program", "Limit", "Best peer", "Peer", "Ours", "Ratio", "Target", "Host GB/s", "Link"],
     )
     for row in rows:
         limit, peer, ours, host = map(
             significant, [row.limit, row.peer, row.ours, row.host_gigabytes]
         )
-        target = f"{row.target:g}"
-        print_row([row.name, limit, row.peer_label, peer, ours, times(row.ratio), target, host])
+        resident = [limit, row.peer_label, peer, ours, times(row.ratio), f"{row.target:g}"]
+        print_row([row.name, *resident, host, f"{row.link_share:.0%}"])
     print("", summary(rows), *footnotes(rows), sep="\n")
+
+
+def print_link(peers: dict[str, Any]) -> None:
+    link = next(iter(peers.values()), {}).get("link", USUAL_LINK)
+    up, down, both = (significant(link[way] / 1e9) for way in ("up", "down", "both"))
+    print(f"The link's limit is {up} GB/s up, {down} down, or {both} each way at once.")
 
 
 def print_threads(runs: dict[str, Any]) -> None:
@@ -163,21 +185,24 @@ def print_threads(runs: dict[str, Any]) -> None:
         print_row([count, significant(rate / 1e6), times(rate / rates["1"])])
 
 
-def render(path: Path) -> None:
+def render(path: Path, page: Path | None) -> None:
     figures: Figures = json.loads(path.read_text())
     benchmarks = figures["benchmarks"]
     rows = [make_row(row, figures) for name, row in read_targets().items() if name in benchmarks]
     # A program with no kernels names the host, so the commonest name is the device's.
     devices = [modes["resident"]["device"] for modes in benchmarks.values()]
     device = max(devices, key=devices.count)
-    print_benchmarks(rows, device)
-    print_threads(figures["threads"])
+    with section(page, "suite"):
+        print_benchmarks(rows, device)
+        print_link(figures["peers"])
+    with section(page, "threads"):
+        print_threads(figures["threads"])
 
     ranked = sorted(rows, key=lambda row: -row.ratio)
     bars = [Bar(row.name, row.ratio, times(row.ratio), row.peer_label) for row in ranked]
     title = f"Speed-up over the best peer, on {device} (log scale)"
     chart = bar_chart(title, bars, [summary(rows), *footnotes(rows)])
-    path.with_suffix(".svg").write_text(chart, encoding="utf-8")
+    chart_path(path, page, "suite").write_text(chart, encoding="utf-8")
 
 
 def main() -> None:
@@ -190,6 +215,7 @@ def main() -> None:
     parser.add_argument("--costreamc", type=Path, help="measure first, with this compiler")
     parser.add_argument("--no-peers", dest="peers", action="store_false", help="skip peers.py")
     parser.add_argument("--run", default="", metavar="FLAGS", help="for every benchmark")
+    add_page_option(parser)
     options = parser.parse_intermixed_args()
     if options.figures.suffix != ".json":
         parser.error("the name of the figures must end in .json")
@@ -199,7 +225,7 @@ def main() -> None:
         if options.costreamc:
             options.figures.parent.mkdir(parents=True, exist_ok=True)
             record(options)
-        render(options.figures)
+        render(options.figures, options.page)
     except (RuntimeError, OSError, json.JSONDecodeError) as error:
         sys.exit(f"report.py: {error}")
 

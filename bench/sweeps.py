@@ -4,7 +4,8 @@
 sweeps.py figures.json --costreamc=build/costreamc   checks, measures, saves, and renders
 sweeps.py figures.json                               renders saved figures, on any machine
 
-Rendering prints a Markdown table, and draws figures.svg.
+Rendering prints a Markdown table, and draws figures.svg; with --page=docs/performance.md it
+rewrites that page's table and chart instead.
 """
 
 import argparse
@@ -24,7 +25,7 @@ from scipy import fft, signal
 import suite
 from chart import Panel, roofline_chart
 from commands import call, measure
-from tables import print_head, print_row, significant
+from tables import add_page_option, chart_path, print_head, print_row, section, significant
 
 FOLDER = Path(__file__).resolve().parent / "sweeps"
 MEMORY_RATE, LOCAL_BYTES = 2986e9, 48 << 10
@@ -124,21 +125,22 @@ def record(costreamc: Path) -> dict[str, dict[str, Any]]:
     return figures
 
 
-def render(path: Path) -> None:
+def render(path: Path, page: Path | None) -> None:
     figures = json.loads(path.read_text())
     device = next(iter(figures["FIR taps"].values()))["device"]
-    print_head(f"G input tokens/s on {device}:", ["Sweep", "Point", "Ours", "Roofline", "Share"])
     panels = []
-    for title, sweep in SWEEPS.items():
-        shares = {}
-        for point in sweep:
-            ours = figures[title][point.label]["input_tokens_per_second"]
-            shares[point.label] = share = ours / point.roofline
-            rates = [significant(rate / 1e9) for rate in (ours, point.roofline)]
-            print_row([title, point.label, *rates, f"{share:.0%}"])
-        panels.append(Panel(title, shares))
+    with section(page, "sweeps"):
+        print_head(f"G input tokens/s on {device}, with the roofline after each:", ["Sweep", ""])
+        for title, sweep in SWEEPS.items():
+            rates = [(p, figures[title][p.label]["input_tokens_per_second"]) for p in sweep]
+            cells = [
+                f"**{point.label}** {significant(rate / 1e9)}/{significant(point.roofline / 1e9)}"
+                for point, rate in rates
+            ]
+            print_row([title, ", ".join(cells)])
+            panels.append(Panel(title, {p.label: rate / p.roofline for p, rate in rates}))
     chart = roofline_chart(f"Share of the roofline, on {device}", panels)
-    path.with_suffix(".svg").write_text(chart, encoding="utf-8")
+    chart_path(path, page, "sweeps").write_text(chart, encoding="utf-8")
 
 
 def main() -> None:
@@ -147,6 +149,7 @@ def main() -> None:
     )
     parser.add_argument("figures", type=Path, metavar="FIGURES.json")
     parser.add_argument("--costreamc", type=Path, help="measure first, with this compiler")
+    add_page_option(parser)
     options = parser.parse_args()
     if options.figures.suffix != ".json":
         parser.error("the name of the figures must end in .json")
@@ -154,7 +157,7 @@ def main() -> None:
         if options.costreamc:
             figures = record(options.costreamc.resolve())
             options.figures.write_text(json.dumps(figures, indent=1) + "\n")
-        render(options.figures)
+        render(options.figures, options.page)
     except (RuntimeError, OSError, json.JSONDecodeError) as error:
         sys.exit(f"sweeps.py: {error}")
 

@@ -253,11 +253,22 @@ def report(s: Session) -> None:
     tables = execute([sys.executable, ROOT / "bench/report.py", "figures.json"], s.folder).stdout
     expect_in(
         tables.replace("\N{MULTIPLICATION SIGN}", "x"),
-        "| fir | 100 | fast | 32.0 | 64.0 | 2.00x | 350 | 16.0 |",
+        "| fir | 100 | fast | 32.0 | 64.0 | 2.00x | 350 | 16.0 | 25% |",
         "8.00x, or 2.00x without iir",
         "| 2 | 7.00 | 1.75x |",
     )
     expect_in("".join(ElementTree.parse(s.folder / "figures.svg").getroot().itertext()), "A<B>")
+
+    s.write(
+        "page.md",
+        "Kept\n"
+        + "".join(f"<!-- {name} -->\nold\n<!-- {name} -->\n" for name in ("suite", "threads")),
+    )
+    execute([sys.executable, ROOT / "bench/report.py", "figures.json", "--page=page.md"], s.folder)
+    page = (s.folder / "page.md").read_text(encoding="utf-8")
+    expect_in(page, "Kept", "| fir | 100 |", "| 2 | 7.00 |")
+    expect("old" in page, False)
+    expect((s.folder / "suite.svg").exists(), True)
 
 
 def explain(s: Session) -> None:
