@@ -5,8 +5,8 @@ report.py figures.json --costreamc=build/costreamc   measures, saves the figures
 report.py figures.json                               renders saved figures, on any machine
 
 Rendering prints Markdown tables, and draws the speed-ups in figures.svg; with
---page=docs/performance.md it rewrites that page's tables and chart instead. The peers of peers.py are
-timed if this Python has their libraries; otherwise their figures come from targets.tsv.
+--page=docs/performance.md it rewrites that page's tables and chart instead. The peers of peers.py
+are timed if this Python has their libraries; otherwise their figures come from targets.tsv.
 """
 
 import argparse
@@ -173,7 +173,7 @@ def print_benchmarks(rows: list[Row], device: str) -> None:
 
 
 def print_link(peers: dict[str, Any]) -> None:
-    link = next(iter(peers.values()), {}).get("link", USUAL_LINK)
+    link = next((timed["link"] for timed in peers.values() if "link" in timed), USUAL_LINK)
     up, down, both = (significant(link[way] / 1e9) for way in ("up", "down", "both"))
     print(f"The link's limit is {up} GB/s up, {down} down, or {both} each way at once.")
 

@@ -50,27 +50,31 @@ std::string TileWriter::bufferName(size_t index) const {
   return fmt::format("phase{}", index - inputs_ - outputs_);
 }
 
-void TileWriter::forEachItem(int64_t items, size_t termsEach, llvm::function_ref<void()> body) {
+void TileWriter::forEachItem(int64_t items, size_t termsEach, llvm::function_ref<void()> body,
+                             int64_t firstLane) {
   if (items == 0)
     return;
   bases_.clear();
+  const std::string id =
+      firstLane == 0 ? "id" : fmt::format("(id + {}) % {}", lanes() - firstLane, lanes());
   auto [whole, rest] = std::div(items, lanes());
   if (items > lanes() && whole * termsEach > maxUnrolledTerms)
-    return block(fmt::format("for (uint item = id; item < {}; item += {})", items, lanes()), body);
-  std::string head = rest > 0 ? fmt::format("if (id < {})", rest) : "";
+    return block(fmt::format("for (uint item = {}; item < {}; item += {})", id, items, lanes()),
+                 body);
+  std::string head = rest > 0 ? fmt::format("if ({} < {})", id, rest) : "";
   if (items > lanes()) {
     line("#pragma unroll");
     head = fmt::format("for (uint lap = 0; lap < {}; lap++)", whole + (rest > 0 ? 1 : 0));
-    head += rest > 0 ? fmt::format(" if (lap < {} || id < {})", whole, rest) : "";
+    head += rest > 0 ? fmt::format(" if (lap < {} || {} < {})", whole, id, rest) : "";
   }
   block(head, [&] {
-    line("const uint item = id{};", items > lanes() ? fmt::format(" + lap * {}", lanes()) : "");
+    line("const uint item = {}{};", id, items > lanes() ? fmt::format(" + lap * {}", lanes()) : "");
     body();
   });
 }
 
 void TileWriter::forEachItem(const Form &form, llvm::function_ref<void()> body) {
-  forEachItem(form.items, form.terms.size(), body);
+  forEachItem(form.items, form.terms.size(), body, form.firstLane);
 }
 
 std::string TileWriter::addTable(std::span<const std::byte> bytes) {

@@ -42,7 +42,8 @@ public:
 
   /// Shares `items` out among the lanes; `body` sees one as `item`. Short rounds are unrolled with
   /// no test in the whole ones, so that all their loads are in flight together.
-  void forEachItem(int64_t items, size_t termsEach, llvm::function_ref<void()> body);
+  void forEachItem(int64_t items, size_t termsEach, llvm::function_ref<void()> body,
+                   int64_t firstLane = 0);
   void forEachItem(const Form &form, llvm::function_ref<void()> body);
 
   /// A pointer to a copy of `bytes` among the program's tables.

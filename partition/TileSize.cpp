@@ -245,28 +245,54 @@ private:
       for (const Form &form : tiling_.phases[0].forms)
         tiling_.groupsPerTile =
             std::max(tiling_.groupsPerTile, divideUp(form.items, shape.groupSize));
+    for (Phase &phase : tiling_.phases)
+      dealOutForms(phase);
     tiling_.cost = tileCost() / static_cast<double>(shape.periods);
     return tiling_.localBytes <= device::localMemoryBytes &&
            llvm::all_of(tiling_.buffers, [](const Buffer &b) { return b.extent <= maxTileBytes; });
   }
 
+  int64_t lanes() const { return tiling_.groupSize * tiling_.groupsPerTile; }
+
+  void dealOutForms(Phase &phase) const {
+    int64_t next = 0;
+    for (Form &form : phase.forms) {
+      form.firstLane = next % lanes();
+      next += divideUp(form.items, device::warpSize) * device::warpSize;
+    }
+  }
+
+  /// How long a phase keeps a group: as long as its busiest warp.
+  double durationOf(const Phase &phase, const std::vector<double> &costs) const {
+    const int64_t warps = lanes() / device::warpSize;
+    std::vector<double> busy(warps);
+    double everyWarp = 0;
+    for (auto [form, cost] : llvm::zip(phase.forms, costs)) {
+      const auto [rounds, rest] = std::div(divideUp(form.items, device::warpSize), warps);
+      everyWarp += cost * static_cast<double>(rounds);
+      for (int64_t warp = 0; warp < rest; ++warp)
+        busy[(form.firstLane / device::warpSize + warp) % warps] += cost;
+    }
+    return everyWarp + *std::max_element(busy.begin(), busy.end());
+  }
+
   double tileCost() const {
-    int64_t lanes = tiling_.groupSize * tiling_.groupsPerTile;
     device::GroupResources group{.size = tiling_.groupSize, .localBytes = tiling_.localBytes};
-    double issued = device::slotsPerItem * static_cast<double>(lanes);
+    double issued = device::slotsPerItem * static_cast<double>(lanes());
     double occupied = issued;
-    for (auto [phase, costs] : llvm::zip(tiling_.phases, itemCosts_))
+    for (auto [phase, costs] : llvm::zip(tiling_.phases, itemCosts_)) {
+      occupied += durationOf(phase, costs) * static_cast<double>(lanes());
       for (auto [form, cost] : llvm::zip(phase.forms, costs)) {
         issued += cost * static_cast<double>(llvm::alignTo(form.items, device::warpSize));
-        occupied += cost * static_cast<double>(llvm::alignTo(form.items, lanes));
         group.registers = std::max(group.registers, form.registers);
       }
+    }
     group.busyShare = issued / occupied;
     if (tiling_.lookupCache)
       issued += static_cast<double>(tiling_.lookupBytes) * device::slotsPerStagedByte;
     double globalBytes = 0;
     for (const Buffer &buffer : tiling_.buffers) {
-      issued += static_cast<double>((buffer.turns - 1) * lanes) * slotsPerTurn;
+      issued += static_cast<double>((buffer.turns - 1) * lanes()) * slotsPerTurn;
       if (!buffer.isPort())
         continue;
       globalBytes += static_cast<double>(tiling_.periods * buffer.periodBytes);

@@ -82,6 +82,8 @@ struct Form {
   int registers = 0;
   /// The work-items in a tile. The last step stops after the last instance that is needed.
   int64_t items = 0;
+  /// The lane that takes the first of them. The forms of a phase start on different warps.
+  int64_t firstLane = 0;
 };
 
 struct Phase {

@@ -3,11 +3,22 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SmallVector.h>
 
+#include <cmath>
+
 namespace costream {
 namespace {
 
 /// How far to look into a condition or an index. Guards are written close to what they guard.
 constexpr int searchDepth = 4;
+
+/// Only a power of two has one.
+std::optional<Value> exactReciprocal(std::optional<Value> divisor) {
+  int exponent = 0;
+  if (!divisor || std::abs(std::frexp(divisor->asReal(), &exponent)) != 0.5 ||
+      std::abs(exponent) > 100)
+    return std::nullopt;
+  return Value::ofReal(divisor->type, 1 / divisor->asReal());
+}
 
 } // namespace
 
@@ -49,6 +60,9 @@ std::optional<Use> Symbols::simplify(Op op, Scalar type, llvm::ArrayRef<Use> ope
     return simplifySelect(operands[0], operands[1], operands[2]);
   if (isComparison(op))
     return simplifyComparison(op, operands[0], operands[1]);
+  if (op == Op::Divide && isFloat(type))
+    if (std::optional<Value> factor = exactReciprocal(constantOf(operands[1])))
+      return apply(Op::Multiply, operands[0], constant(*factor));
   if (op == Op::Add || op == Op::Or || op == Op::Xor)
     for (int side : {0, 1})
       if (isInteger(operands[side], 0))
