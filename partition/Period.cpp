@@ -111,4 +111,26 @@ void retime(Period &period) {
       term.payload = -leads[0];
 }
 
+void trimLeads(Period &period) {
+  std::vector<int64_t> unused = period.leads;
+  auto visit = [&](Use use) {
+    if (const Term &term = period.flow[use]; term.kind == Term::Kind::Load)
+      unused[term.source] =
+          std::min(unused[term.source], term.offset() + use.shift * period.portBytes[term.source]);
+  };
+  for (const Term &term : period.flow.terms)
+    llvm::for_each(term.operands(), visit);
+  for (const Store &store : period.flow.stores)
+    visit(store.value);
+  // Whole lines, so that staging stays coalesced.
+  constexpr int64_t lineBytes = 128;
+  for (auto [lead, bytes] : llvm::zip(period.leads, unused)) {
+    bytes = std::max<int64_t>(0, lead - static_cast<int64_t>(llvm::alignTo(lead - bytes, lineBytes)));
+    lead -= bytes;
+  }
+  for (Term &term : period.flow.terms)
+    if (term.kind == Term::Kind::Load)
+      term.payload -= unused[term.source];
+}
+
 } // namespace costream

@@ -58,4 +58,8 @@ PackedTerms packTerms(const Period &period, std::vector<TermId> terms, int32_t t
 /// Starts each level and input as many periods early as it takes to leave no shift negative.
 void retime(Period &period);
 
+/// After `retime`, starts each input only as early as its first use. That matters where one period
+/// is a whole tile.
+void trimLeads(Period &period);
+
 } // namespace costream

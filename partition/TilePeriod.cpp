@@ -71,6 +71,8 @@ private:
       mergeLinearLevels(period);
     splitLargeLevels(period, settings);
     retime(period);
+    if (period.scan)
+      trimLeads(period);
     effortLeft_ = period.effortLeft;
   }
 
