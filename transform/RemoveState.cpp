@@ -120,8 +120,7 @@ private:
     }
     if (copy_.visits > maxVisits)
       return refuse(cycle, tooDeep);
-    refuse(cycle, "depends on its own earlier value and on the input, and is no linear "
-                  "recurrence or running total");
+    refuse(cycle, "depends on its own earlier value and on the input, in a way no scan can follow");
     if (cycle.size() == 1 && (removeCounter(cycle.front()) || removeShiftedBits(cycle.front())))
       return true;
     return removeRecurrence(cycle) ||
