@@ -77,9 +77,8 @@ def check(tools: Toolchain, scalar: str, filters: tuple[Filter, ...], folder: Pa
         ]
     )
     errors = []
-    runs = (tools.interpreter(source), []), (compiled, []), (compiled, ["--expansion=5003"])
-    for runner, args in runs:
-        runner.run(["--in=in.bin", "--out=out.bin", *args], folder)
+    for runner, batch in ((tools.interpreter(source), 1), (compiled, TOKENS), (compiled, 5003)):
+        runner.run(["--in=in.bin", "--out=out.bin", f"--expansion={batch}"], folder)
         got = np.fromfile(folder / "out.bin", dtype).reshape(exact.shape)
         errors.append(np.sqrt(np.mean((got - exact) ** 2, axis=0)))
     for line, plain, *scanned in zip(lines, *errors, strict=True):
