@@ -41,6 +41,19 @@ Location findUpdate(const Operator &op, const Variable &variable) {
   return found;
 }
 
+/// Whether some index into a table depends on the block's number alone.
+bool looksUpByClock(const Trace &trace) {
+  std::vector<bool> ignoresInput;
+  for (const Term &term : trace.flow.terms) {
+    ignoresInput.push_back(
+        term.kind != Term::Kind::Load &&
+        llvm::all_of(term.operands(), [&](Use use) { return ignoresInput[use.term]; }));
+    if (term.kind == Term::Kind::Lookup && ignoresInput.back())
+      return true;
+  }
+  return false;
+}
+
 class Search {
 public:
   Search(const Operator &op, std::vector<int64_t> popBytes, const Settings &settings)
@@ -53,15 +66,20 @@ public:
     if (!op_.state.empty() && !findInitialState())
       return std::nullopt;
     StateRemoval first = attempt();
-    if (first.trace || request_.state.empty())
+    if (request_.state.empty() || (first.trace && !looksUpByClock(*first.trace)))
       return first.trace;
     // What stood in the way may be a position that cycles by itself.
     first.removed.resize(request_.state.size());
     for (size_t index = 0; index < request_.state.size(); ++index)
       request_.state[index].isKnown = !first.removed[index];
+    if (first.trace) { // Over a short cycle, what a counter looks up becomes constants.
+      request_.longestCycle = longCycle();
+      std::optional<Trace> cycle = attempt().trace;
+      return cycle && !looksUpByClock(*cycle) ? cycle : first.trace;
+    }
     options_.isLastResort = true;
     std::optional<Trace> unrolled = attempt().trace;
-    request_.longestCycle = std::max(longBlock(), longCycleBytes / firingBytes());
+    request_.longestCycle = longCycle();
     if (!unrolled || unrolled->firings <= request_.longestCycle)
       return unrolled;
     std::optional<Trace> shorter = attempt().trace;
@@ -189,6 +207,8 @@ private:
       bytes = std::max(bytes, output->type.size());
     return bytes;
   }
+
+  int64_t longCycle() const { return std::max(longBlock(), longCycleBytes / firingBytes()); }
 
   int64_t longBlock() const {
     int64_t firings = 1;

@@ -73,7 +73,19 @@ TEST(Shape, AResamplerComputesOnlyItsOwnPhases) {
 }
 
 TEST(Shape, AnOscillatorOfAThousandStepsBecomesConstants) {
-  EXPECT_EQ(soleKernel(example("downconvert")).lookupBytes, 0);
+  for (const char *step : {"(n + 137) % 1024", "(n + 137) & 1023"}) {
+    const Tiling tiling = soleKernel(fmt::format(R"(
+      composite Main(input stream<double x> In, output stream<double x> Out) {{
+        Out = Mix(In) {{
+          double wave[1024];
+          int n;
+          init {{ for (int i = 0; i < 1024; i++) wave[i] = sin(i); }}
+          work {{ Out[0].x = In[0].x * wave[n]; n = {}; }}
+        }};
+      }})",
+                                                 step));
+    EXPECT_EQ(tiling.lookupBytes, 0) << step;
+  }
 }
 
 TEST(Shape, WhatADecimatorDropsIsNotComputed) {
