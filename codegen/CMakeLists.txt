@@ -3,6 +3,7 @@ add_library(costream_codegen STATIC
   DeviceProgram.cpp
   Dialect.cpp
   ExprPrinter.cpp
+  FiringWindows.cpp
   Generate.cpp
   HostOperators.cpp
   IndexFormula.cpp
@@ -15,6 +16,7 @@ add_library(costream_codegen STATIC
   Prelude.cpp
   SharedCode.cpp
   Slices.cpp
+  SpreadKernel.cpp
   Staging.cpp
   StmtPrinter.cpp
   TileWriter.cpp

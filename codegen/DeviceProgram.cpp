@@ -39,11 +39,11 @@ DeviceProgram printDeviceProgram(const StreamGraph &graph, const Partition &part
       definitions += printDefinition(kernel);
     kernel.code = {};
   };
-  std::vector<NodeId> loopedNodes;
+  std::vector<const Region *> loopedRegions;
   for (const Region &region : partition.regions)
     if (region.kind == Region::Kind::Looped)
-      loopedNodes.push_back(region.nodes.front());
-  std::vector<Kernel> looped = printLoopedKernels(graph, loopedNodes, module);
+      loopedRegions.push_back(&region);
+  std::vector<Kernel> looped = printLoopedKernels(graph, loopedRegions, module);
   auto nextLooped = looped.begin();
   for (const Region &region : partition.regions) {
     if (region.kind == Region::Kind::Host)
@@ -55,6 +55,8 @@ DeviceProgram printDeviceProgram(const StreamGraph &graph, const Partition &part
       define(pass);
     for (Kernel &launch : kernel.earlier)
       define(launch);
+    for (Kernel &step : kernel.earlierSteps)
+      define(step);
     define(kernel);
     program.kernels.push_back(std::move(kernel));
   }

@@ -95,6 +95,8 @@ std::string ExprPrinter::bindLate(const Variable &variable, int64_t offset) {
 }
 
 std::string ExprPrinter::qualifiersOf(const Variable *variable) const {
+  if (const auto space = spaces_.find(variable); space != spaces_.end())
+    return fmt::format("{} ", space->second);
   if (!variable || variable->storage == Storage::Local)
     return "";
   const bool isHost = module_.dialect() == Dialect::Cpp;
@@ -118,6 +120,10 @@ std::string ExprPrinter::printVariable(const Variable &variable) {
     constants_ += bind(variable, "tables + " + printCount(offset));
   }
   return name(variable);
+}
+
+bool ExprPrinter::mayFault(const Expr &expr) const {
+  return ranges_.mayFault(expr) && (!needsCheck_ || needsCheck_(expr));
 }
 
 /// Whether C's own operator is defined for all the operands that `expr` can have.
@@ -149,7 +155,7 @@ std::string ExprPrinter::printApply(const Expr &expr) {
   for (const ExprRef &operand : expr.operands)
     operands.push_back(operand->type.isScalar() ? print(*operand) : printBounded(*operand));
   const Scalar type = expr.type.scalar();
-  if (ranges_.mayFault(expr))
+  if (mayFault(expr))
     operands[1] = printCheck(divisorCheckName(type), withoutParentheses(operands[1]), expr,
                              "integer division by zero");
   if (needsNoCare(expr))
@@ -159,7 +165,7 @@ std::string ExprPrinter::printApply(const Expr &expr) {
 
 std::string ExprPrinter::printIndex(const Expr &element) {
   std::string index = print(*element.operands[1]);
-  if (!ranges_.mayFault(element))
+  if (!mayFault(element))
     return index;
   const Expr &array = *element.operands[0];
   index = fmt::format("{}, {}", withoutParentheses(index), printCount(array.type.length()));

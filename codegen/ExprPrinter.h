@@ -24,8 +24,11 @@ struct Style {
 /// check throws. On the device it notes its site in `*failed` and gives a harmless value.
 class ExprPrinter {
 public:
-  ExprPrinter(Module &module, const Block &code, Style style)
-      : module_(module), ranges_(code), style_(std::move(style)) {}
+  /// `needsCheck`, if given, can rule out more checks than `Ranges` does.
+  ExprPrinter(Module &module, const Block &code, Style style,
+              std::function<bool(const Expr &)> needsCheck = {})
+      : module_(module), ranges_(code), style_(std::move(style)),
+        needsCheck_(std::move(needsCheck)) {}
 
   /// Usable as an operand as it stands.
   std::string print(const Expr &expr);
@@ -40,6 +43,8 @@ public:
   std::string bind(const Variable &variable, std::string_view address);
   /// Likewise on the device, for a variable at `offset` in the late tables.
   std::string bindLate(const Variable &variable, int64_t offset);
+  /// Says that a `Local` lies in the device's "global" or "local" memory.
+  void place(const Variable &variable, std::string_view space) { spaces_[&variable] = space; }
   /// What must precede a type that is part of `variable`, in a pointer to it.
   std::string qualifiersOf(const Variable *variable) const;
 
@@ -65,11 +70,14 @@ private:
   std::string printSite(const Expr &checked, std::string message);
   std::string printCheck(std::string_view helper, std::string_view arguments, const Expr &checked,
                          std::string message);
+  bool mayFault(const Expr &expr) const;
   bool needsNoCare(const Expr &expr) const;
 
   Module &module_;
   Ranges ranges_;
   Style style_;
+  std::function<bool(const Expr &)> needsCheck_;
+  std::unordered_map<const Variable *, std::string_view> spaces_;
   std::unordered_map<const Variable *, std::string> names_;
   std::unordered_map<std::string, int> timesUsed_;
   std::string loads_;

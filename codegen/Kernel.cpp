@@ -28,14 +28,16 @@ void SiteRange::include(SiteRange other) {
     *this = {std::min(first, other.first), std::max(end, other.end)};
 }
 
-std::string printKernelParameters(size_t inputs, size_t outputs, bool takesNumbers) {
+std::string printKernelParameters(size_t inputs, size_t outputs, bool takesNumbers,
+                                  bool takesScratch) {
   std::string text =
       "(\n    global const uchar *restrict tables, global uint *fault, uint tiles, long first_tile";
   for (size_t port = 0; port < inputs; ++port)
     text += fmt::format(",\n    global const uchar *restrict in{0}, uint in{0}_at", port);
   for (size_t port = 0; port < outputs; ++port)
     text += fmt::format(",\n    global uchar *restrict out{0}, uint out{0}_at", port);
-  return text + (takesNumbers ? ", long numbers_at)" : ")");
+  return text + (takesNumbers ? ", long numbers_at" : "") +
+         (takesScratch ? ",\n    global uchar *restrict scratch)" : ")");
 }
 
 } // namespace costream

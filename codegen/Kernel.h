@@ -56,10 +56,13 @@ struct Kernel {
   /// For `runtime::EarlyLaunch`. The ports of each are how a tile of this kernel meets its output,
   /// and how one of its own does.
   std::vector<Kernel> earlier;
+  std::vector<Kernel> earlierSteps; ///< For `runtime::Step`.
+  int64_t scratchBytes = 0;         ///< For each tile.
 };
 
 /// The parameter list of a kernel, in parentheses: `tables`, `fault` and `tiles`, then the bytes
 /// `in0` and their offset `in0_at` for each input, and `out0` and `out0_at` for each output.
-std::string printKernelParameters(size_t inputs, size_t outputs, bool takesNumbers = false);
+std::string printKernelParameters(size_t inputs, size_t outputs, bool takesNumbers = false,
+                                  bool takesScratch = false);
 
 } // namespace costream

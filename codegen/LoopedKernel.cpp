@@ -1,58 +1,30 @@
 #include "codegen/LoopedKernel.h"
 
+#include "codegen/FiringWindows.h"
 #include "codegen/SharedCode.h"
+#include "codegen/SpreadKernel.h"
 #include "codegen/StmtPrinter.h"
 #include "codegen/Text.h"
 #include "ir/Walk.h"
+#include "partition/DeviceModel.h"
+#include "partition/LoopedShape.h"
 #include "transform/Effects.h"
 #include "transform/FilledOutputs.h"
 
 #include <fmt/core.h>
+#include <llvm/ADT/STLExtras.h>
 
-#include <algorithm>
-#include <bit>
+#include <numeric>
 
 namespace costream {
 namespace {
 
-constexpr int64_t usualGroupSize = 64;
-/// A CPU driver keeps the private memory of a whole work-group on one thread's stack.
-constexpr int64_t privateBytesPerGroup = 256 << 10;
-
-int chooseGroupSize(int64_t privateBytes) {
-  const int64_t fitting = privateBytesPerGroup / std::max<int64_t>(privateBytes, 1);
-  return static_cast<int>(
-      std::bit_floor<uint64_t>(std::clamp<int64_t>(fitting, 1, usualGroupSize)));
-}
+constexpr int usualGroupSize = 64;
 
 bool hasChecks(const Block &code, const Ranges &ranges) {
   bool found = false;
   forEachExpr(code, [&](const ExprRef &expr) { found |= ranges.mayFault(*expr); });
   return found;
-}
-
-/// The lines that point an operator's windows and state at memory. Adds the ports to `kernel`.
-std::string bindVariables(const StreamGraph &graph, NodeId id, Module &module, ExprPrinter &exprs,
-                          Kernel &kernel) {
-  const Node &node = graph.nodes[id];
-  const Operator &op = *node.op;
-  std::string lines;
-  auto addPort = [&](const Variable &window, const std::string &buffer, int64_t tokens) {
-    const int64_t advance = tokens * window.type.element().size();
-    kernel.ports.push_back({advance, window.type.size()});
-    lines +=
-        exprs.bind(window, fmt::format("{0} + ({0}_at + tile * {1})", buffer,
-                                       exprs.printNumber(Value::ofInteger(Scalar::U32, advance))));
-  };
-  for (size_t port = 0; port < node.inputs.size(); ++port)
-    addPort(*op.inputs[port], fmt::format("in{}", port), graph.edges[node.inputs[port]].pop);
-  for (size_t port = 0; port < node.outputs.size(); ++port)
-    addPort(*op.outputs[port], fmt::format("out{}", port), graph.edges[node.outputs[port]].push);
-  const Type state = layOutState(op);
-  for (size_t index = 0; index < op.state.size(); ++index)
-    lines += exprs.bindLate(*op.state[index],
-                            module.lateTables().addState(op, id) + state.fields()[index].offset);
-  return lines;
 }
 
 std::string zeroOutputs(const Operator &op, const std::vector<bool> &filled, Module &module,
@@ -66,18 +38,74 @@ std::string zeroOutputs(const Operator &op, const std::vector<bool> &filled, Mod
   return lines;
 }
 
-Kernel printKernel(const StreamGraph &graph, NodeId id, const std::vector<bool> &filled,
+/// The lines around a firing: they find its windows, and move those that are staged.
+struct Frame {
+  std::string before; ///< For the whole group, as is `after`.
+  std::string bindings;
+  std::string after;
+};
+
+/// A group copies the windows of its firings word by word, so that its accesses coalesce.
+void stage(const FiringWindows &windows, size_t port, int64_t rowBytes, int groupSize,
+           ExprPrinter &exprs, Frame &frame) {
+  const Variable &window = *windows.variables[port];
+  const bool isInput = window.storage == Variable::Storage::Input;
+  const int64_t stride = rowBytes / 4;
+  const std::string global = fmt::format(
+      "((global {}uint *)({}))[word]", isInput ? "const " : "",
+      windows.addressOf(port, isInput ? "min(first + row, tiles - 1)" : "(first + row)", exprs));
+  const std::string local = fmt::format("staged{}[row * {} + word]", port, stride);
+  frame.before += fmt::format("local uint staged{}[{}] __attribute__((aligned(8)));\n", port,
+                              stride * groupSize);
+  (isInput ? frame.before : frame.after) += fmt::format(
+      "#pragma unroll 16\nfor (uint round = 0; round < {0}; ++round) {{\n"
+      "  const uint at = round * {1} + lane, row = at / {0}, word = at % {0};\n  {2};\n}}\n",
+      window.type.size() / 4, groupSize,
+      isInput ? local + " = " + global : "if (first + row < tiles)\n    " + global + " = " + local);
+  exprs.place(window, "local");
+  frame.bindings += exprs.bind(window, fmt::format("staged{} + lane * {}", port, stride));
+}
+
+Frame frameFiring(const FiringWindows &windows, const Region &region, int groupSize,
+                  ExprPrinter &exprs) {
+  Frame frame;
+  for (size_t port = 0; port < windows.variables.size(); ++port)
+    if (port < region.stagedBytes.size() && region.stagedBytes[port] > 0)
+      stage(windows, port, region.stagedBytes[port], groupSize, exprs, frame);
+    else
+      frame.bindings +=
+          exprs.bind(*windows.variables[port], windows.addressOf(port, "tile", exprs));
+  return frame;
+}
+
+std::string enclose(const Frame &frame, const std::string &firing) {
+  if (frame.before.empty())
+    return "if (tile >= tiles)\n  return;\n" + firing;
+  constexpr std::string_view barrier = "barrier(CLK_LOCAL_MEM_FENCE);\n";
+  return fmt::format("const uint lane = get_local_id(0), first = tile - lane;\n"
+                     "{}{}if (tile < tiles) {}\n{}{}",
+                     frame.before, barrier, braced(firing), frame.after.empty() ? "" : barrier,
+                     frame.after);
+}
+
+Kernel printKernel(const StreamGraph &graph, const Region &region, const std::vector<bool> &filled,
                    Module &module, const Style &style) {
-  const Operator &op = *graph.nodes[id].op;
+  const Operator &op = *graph.nodes[region.nodes.front()].op;
   const Effects effects = effectsOf(op.work);
+  const FiringWindows windows(graph, region.nodes.front());
+  const int64_t staged = std::reduce(region.stagedBytes.begin(), region.stagedBytes.end());
+  const bool isCrowded = staged * usualGroupSize > device::localMemoryBytes / 2;
   Kernel kernel{.name = identifierFrom(op.name),
                 .description = fmt::format("{} ({}): a work-item for each firing.",
                                            commentFrom(op.name), module.describeLine(op.location)),
-                .groupSize = chooseGroupSize(effects.localBytes),
+                .groupSize =
+                    fitGroup(isCrowded ? device::warpSize : usualGroupSize, effects.localBytes),
                 .itemsPerTile = 1,
+                .ports = windows.ports,
                 .faults = defineCallees(module, op.work)};
   ExprPrinter exprs(module, op.work, style);
-  std::string head = bindVariables(graph, id, module, exprs, kernel);
+  const Frame frame = frameFiring(windows, region, kernel.groupSize, exprs);
+  std::string head = frame.bindings + windows.bindState(module, exprs);
   head += zeroOutputs(op, filled, module, exprs);
 
   const bool canFault = !kernel.faults.isEmpty() || hasChecks(op.work, exprs.ranges());
@@ -91,31 +119,43 @@ Kernel printKernel(const StreamGraph &graph, NodeId id, const std::vector<bool> 
                         exprs.printNumber(Value::ofInteger(Scalar::I32, kernel.faults.first + 1)));
   kernel.code = fmt::format(
       "{} {}\n", printKernelParameters(op.inputs.size(), op.outputs.size(), !exprs.loads().empty()),
-      braced("const uint tile = get_global_id(0);\nif (tile >= tiles)\n  return;\n" +
-             exprs.loads() + head + exprs.constants() + body));
+      braced("const uint tile = get_global_id(0);\n" + exprs.loads() +
+             enclose(frame, head + exprs.constants() + body)));
   return kernel;
 }
 
 } // namespace
 
-std::vector<Kernel> printLoopedKernels(const StreamGraph &graph, std::span<const NodeId> nodes,
-                                       Module &module) {
+std::vector<Kernel> printLoopedKernels(const StreamGraph &graph,
+                                       std::span<const Region *const> regions, Module &module) {
   std::unordered_map<const Operator *, std::vector<bool>> filled;
-  std::vector<Kernel> kernels(nodes.size());
+  std::vector<Kernel> kernels(regions.size());
   auto print = [&](size_t item, const Style &style) {
-    const Operator &op = *graph.nodes[nodes[item]].op;
+    const NodeId node = regions[item]->nodes.front();
+    if (const Spread *spread = regions[item]->spread.get()) {
+      kernels[item] = printSpreadKernel(graph, node, *spread, module, style);
+      return;
+    }
+    const Operator &op = *graph.nodes[node].op;
     const auto [entry, isNew] = filled.try_emplace(&op);
     if (isNew)
       entry->second = fillsOutputs(op);
-    kernels[item] = printKernel(graph, nodes[item], entry->second, module, style);
+    kernels[item] = printKernel(graph, *regions[item], entry->second, module, style);
   };
   auto printShape = [&](size_t item, const Style &style) {
     print(item, style);
-    return std::to_string(kernels[item].groupSize) + std::exchange(kernels[item].code, {});
+    std::string shape = std::to_string(kernels[item].groupSize);
+    for (Kernel &step : kernels[item].earlierSteps)
+      shape += std::exchange(step.code, {});
+    return shape + std::exchange(kernels[item].code, {});
   };
-  const std::vector<SharedCode> codes = shareCode(nodes.size(), module.tables(), printShape, print);
-  for (size_t item = 0; item < nodes.size(); ++item) {
-    kernels[item].code = kernels[codes[item].definer].code;
+  const std::vector<SharedCode> codes =
+      shareCode(regions.size(), module.tables(), printShape, print);
+  for (size_t item = 0; item < regions.size(); ++item) {
+    const Kernel &definer = kernels[codes[item].definer];
+    kernels[item].code = definer.code;
+    for (auto [step, defined] : llvm::zip(kernels[item].earlierSteps, definer.earlierSteps))
+      step.code = defined.code;
     kernels[item].numbers = codes[item].numbers;
   }
   return kernels;

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "codegen/Module.h"
+#include "partition/Region.h"
 
 namespace costream {
 
-/// A kernel for each of `nodes`, in which a work-item does one firing, straight on global memory.
-/// Needs operators for which `suitsDevice` holds, and an OpenCL module, which gets the types,
-/// functions and tables that they use. Operators of one shape may get equal code.
-std::vector<Kernel> printLoopedKernels(const StreamGraph &graph, std::span<const NodeId> nodes,
-                                       Module &module);
+/// A kernel for each of the `Looped` `regions`. Without a spread, a work-item does one firing.
+/// Needs an OpenCL module, which gets the types, functions and tables that they use. Operators of
+/// one shape may get equal code.
+std::vector<Kernel> printLoopedKernels(const StreamGraph &graph,
+                                       std::span<const Region *const> regions, Module &module);
 
 } // namespace costream

@@ -132,16 +132,21 @@ private:
     addTable("Placement", "placements", rows);
   }
 
+  static std::string printLaunch(const Kernel &kernel) {
+    return fmt::format("{{{}, {}, {}}}", printString(kernel.name), kernel.groupSize,
+                       kernel.itemsPerTile);
+  }
+
   static std::string printScan(const Kernel &kernel) {
     std::string passes;
     for (const Kernel &pass : kernel.scanPasses)
-      passes += fmt::format(", {{{}, {}, {}}}", printString(pass.name), pass.groupSize,
-                            pass.itemsPerTile);
+      passes += ", " + printLaunch(pass);
     return passes.empty() ? "" : fmt::format(", {{{}{}}}", kernel.scanRowBytes, passes);
   }
 
   void addKernels() {
     Rows kernels;
+    Rows steps;
     Rows ports;
     Rows launches;
     for (const Region &region : partition.regions) {
@@ -149,15 +154,18 @@ private:
         continue;
       const Kernel &kernel = device.kernels[kernels.size()];
       kernels.push_back(fmt::format(
-          "{{{}, {}, {}, {{{}, {}}}, {{{}, {}}}, {}, {{{}, {}}}{}}}", printString(kernel.name),
-          kernel.groupSize, kernel.itemsPerTile, ports.size(), kernel.ports.size(),
-          kernel.faults.first, kernel.faults.end - kernel.faults.first, kernel.numbers.value_or(-1),
-          launches.size(), kernel.earlier.size(), printScan(kernel)));
+          "{{{}, {}, {}, {{{}, {}}}, {{{}, {}}}, {}, {{{}, {}}}, {{{}, {}}}, {}{}}}",
+          printString(kernel.name), kernel.groupSize, kernel.itemsPerTile, ports.size(),
+          kernel.ports.size(), kernel.faults.first, kernel.faults.end - kernel.faults.first,
+          kernel.numbers.value_or(-1), launches.size(), kernel.earlier.size(), steps.size(),
+          kernel.earlierSteps.size(), kernel.scratchBytes, printScan(kernel)));
       for (const Kernel &launch : kernel.earlier)
         launches.push_back(fmt::format("{{{}, {}, {}, {}, {}, {}}}", printString(launch.name),
                                        launch.groupSize, launch.itemsPerTile,
                                        launch.ports[1].advance, launch.ports[0].advance,
                                        launch.ports[0].reach));
+      for (const Kernel &step : kernel.earlierSteps)
+        steps.push_back(printLaunch(step));
       auto port = kernel.ports.begin();
       for (const std::vector<EdgeId> *edges : {&region.inputs, &region.outputs})
         for (const EdgeId edge : *edges) {
@@ -167,6 +175,7 @@ private:
         }
     }
     addTable("Kernel", "kernels", kernels);
+    addTable("Step", "steps", steps);
     addTable("KernelPort", "kernelPorts", ports);
     addTable("EarlyLaunch", "earlyLaunches", launches);
   }

@@ -3,6 +3,7 @@
 #include "codegen/Text.h"
 #include "ir/Walk.h"
 #include "transform/Effects.h"
+#include "transform/loops/Reductions.h"
 
 #include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
@@ -178,6 +179,10 @@ private:
   }
 
   std::string print(const Call &node) {
+    if (node.callee == &loops::atomicAdd()) {
+      const std::string total = exprs_.print(*node.result);
+      return fmt::format("atomic_add(&{}, {});\n", total, whole(*node.arguments[0]));
+    }
     std::vector<std::string> arguments;
     if (node.callee->body)
       arguments.emplace_back(module_.hiddenArguments());

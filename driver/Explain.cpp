@@ -65,6 +65,35 @@ std::string describeLoad(const Load &load) {
                                                    : "accesses to local memory and caches");
 }
 
+std::string describeStep(const Spread::Step &step) {
+  std::vector<std::string> axes;
+  for (const auto &[index, run] : step.axes)
+    axes.push_back(fmt::format("{} ({}{})", index->name, loops::countOf(*index),
+                               run > 1 ? fmt::format(", {} at a time", run) : ""));
+  return fmt::format("{}{}{}", counted(step.items, "work-item"), axes.empty() ? "" : " over ",
+                     fmt::join(axes, ", "));
+}
+
+std::string describeSpread(const Spread &spread) {
+  constexpr size_t mostListed = 8;
+  auto inKiB = [](int64_t bytes) { return rounded(static_cast<double>(bytes) / 1024); };
+  std::string shape = spread.isTeam
+                          ? fmt::format("a work-group for each firing; {} KiB of local memory",
+                                        inKiB(spread.localBytes))
+                          : "a launch for each step";
+  if (spread.firings > 1)
+    shape += fmt::format("; {} firings together", spread.firings);
+  if (spread.scratchBytes > 0)
+    shape += fmt::format("; {} KiB of scratch", inKiB(spread.scratchBytes));
+  std::string text = row("shape", shape);
+  for (size_t at = 0; at < std::min(spread.steps.size(), mostListed); ++at)
+    text += row(fmt::format("step {}", at + 1), describeStep(spread.steps[at]));
+  if (spread.steps.size() > mostListed)
+    text += row(
+        "", "and " + counted(static_cast<int64_t>(spread.steps.size() - mostListed), "more step"));
+  return text;
+}
+
 class Explainer {
 public:
   Explainer(const ScheduledProgram &program, const Settings &settings, const Diagnostics &diags)
@@ -113,14 +142,14 @@ private:
 
   void addHostNode(int region, NodeId node) {
     if (!graph_.nodes[node].isPort())
-      add({node}, graph_.nodes[node].op ? describe(verdicts_.of(node)) : "", region);
+      add({node}, graph_.nodes[node].op ? describeOperator(node) : "", region);
   }
 
   void addKernel(int id, int number) {
     const Region &region = program_.partition.regions[id];
     const bool isTiled = region.kind == Region::Kind::Tiled;
     const std::string figures = isTiled ? describeTiled(region) : describeLooped(id);
-    const std::string why = isTiled ? "" : describe(verdicts_.of(region.nodes.front()));
+    const std::string why = isTiled ? "" : describeOperator(region.nodes.front());
     Paragraph &paragraph = add(region.nodes, why, id, foldsUnequal_ ? "" : figures);
     if (paragraph.kernels.empty())
       paragraph.figures = figures;
@@ -135,6 +164,13 @@ private:
     if (verdict.location == Location{})
       return row(verdict.label, verdict.reason);
     return row(verdict.label, verdict.reason) + row("at", diags_.describe(verdict.location));
+  }
+
+  std::string describeOperator(NodeId node) {
+    std::string text = describe(verdicts_.of(node));
+    for (const Verdict &loop : verdicts_.ofLoops(node))
+      text += describe(loop);
+    return text;
   }
 
   /// Counts the tokens and bytes on a region's boundary, given the bytes of each edge in turn.
@@ -156,7 +192,14 @@ private:
       return bytesPerIteration(graph_, program_.rates, edge);
     });
     load.arithmetic = program_.partition.costs[id];
-    return row("shape", "a work-item for each firing") + describeLoad(load);
+    const Region &region = program_.partition.regions[id];
+    const int64_t staged =
+        llvm::count_if(region.stagedBytes, [](int64_t size) { return size > 0; });
+    const std::string plain =
+        "a work-item for each firing" +
+        (staged > 0 ? "; " + counted(staged, "window") + " in local memory" : "");
+    return (region.spread ? describeSpread(*region.spread) : row("shape", plain)) +
+           describeLoad(load);
   }
 
   std::string describeTiled(const Region &region) const {

@@ -49,7 +49,7 @@ std::optional<Verdict> findHostOnly(const Block &work, const Effects &effects) {
 
 Verdicts::Verdicts(const ScheduledProgram &program, const Settings &settings)
     : program_(program), settings_(settings), forms_(findParallelForms(program.graph, settings)),
-      isInLockstep_(program.graph.nodes.size()) {
+      spreader_(program.graph, settings), isInLockstep_(program.graph.nodes.size()) {
   const std::vector<std::vector<NodeId>> together = findLockstepSets(program.graph);
   for (const std::vector<NodeId> &set : together)
     for (NodeId node : set)
@@ -74,6 +74,14 @@ Verdict Verdicts::of(NodeId node) {
   return {"looped", "what one firing reads and computes does not fit in a tile"};
 }
 
+std::vector<Verdict> Verdicts::ofLoops(NodeId node) {
+  std::vector<Verdict> verdicts;
+  if (wasOffered_[node] && suitsDevice(*program_.graph.nodes[node].op))
+    for (const Obstacle &loop : spreader_.of(node).serialLoops)
+      verdicts.push_back({"in order", "a loop, since " + loop.reason, loop.location});
+  return verdicts;
+}
+
 Verdict Verdicts::ofHostOperator(NodeId id) {
   const Node &node = program_.graph.nodes[id];
   const Effects effects = effectsOf(node.op->work);
@@ -87,6 +95,9 @@ Verdict Verdicts::ofHostOperator(NodeId id) {
             "it keeps in step with operators that share a global, pointers or host functions"};
   if (wasOffered_[id] && forms_[id] && forms_[id]->scan)
     return {"serial", "it could be a scan, but that takes more code or local memory than is left"};
+  if (wasOffered_[id] && suitsDevice(*node.op))
+    return {"host",
+            "its variables are too large for one work-item, and too few of its loops are parallel"};
   if (wasOffered_[id])
     return {"serial",
             "its firings could run at once, but the past that they need does not fit in a tile"};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "driver/Passes.h"
+#include "partition/Spread.h"
 #include "transform/ParallelForm.h"
 
 #include <map>
@@ -9,7 +10,7 @@
 namespace costream::driver {
 
 struct Verdict {
-  std::string_view label; ///< "serial", "host" or "looped".
+  std::string_view label; ///< "serial", "host", "looped" or "in order".
   std::string reason;
   Location location; ///< Nowhere, if no one line is the cause.
 };
@@ -20,6 +21,8 @@ public:
 
   /// Needs an operator of a `Host` or a `Looped` region.
   Verdict of(NodeId node);
+  /// Likewise. Its long loops that could not be spread over work-items, if that was tried.
+  std::vector<Verdict> ofLoops(NodeId node);
 
 private:
   Verdict ofHostOperator(NodeId id);
@@ -28,6 +31,7 @@ private:
   const ScheduledProgram &program_;
   const Settings &settings_;
   ParallelForms forms_;
+  Spreader spreader_;
   std::vector<bool> isInLockstep_;
   std::vector<bool> wasOffered_; ///< To the device, which may then have had no kernel for it.
   std::map<const Operator *, std::optional<Obstacle>> obstacles_;

@@ -7,6 +7,7 @@ add_library(costream_partition STATIC
   Coarsening.cpp
   DeviceModel.cpp
   Expand.cpp
+  FindNests.cpp
   Forms.cpp
   Fusion.cpp
   Launches.cpp
@@ -14,7 +15,11 @@ add_library(costream_partition STATIC
   LocalMemory.cpp
   Lockstep.cpp
   LongSums.cpp
+  LoopedShape.cpp
   MergeLinear.cpp
+  NestCode.cpp
+  NestProfile.cpp
+  NestShape.cpp
   Partition.cpp
   Parts.cpp
   Period.cpp
@@ -25,6 +30,7 @@ add_library(costream_partition STATIC
   Sides.cpp
   Spectra.cpp
   SplitLevels.cpp
+  Spread.cpp
   TilePeriod.cpp
   TileSize.cpp
   Tiling.cpp

@@ -3,6 +3,7 @@
 #include "partition/Balance.h"
 #include "partition/Fusion.h"
 #include "partition/Lockstep.h"
+#include "partition/LoopedShape.h"
 #include "partition/Sides.h"
 #include "partition/Work.h"
 
@@ -97,6 +98,7 @@ Partition partition(const StreamGraph &graph, const Rates &rates, const Settings
   const std::vector<bool> onDevice =
       chooseDeviceNodes(graph, rates, forms, work, together, settings);
   std::vector<Region> regions = formKernels(graph, rates, forms, onDevice, together, settings);
+  shapeLoopedKernels(graph, regions, settings);
   addHostRegions(graph, together, regions);
 
   Partition result{.regions = sortTopologically(graph, std::move(regions))};

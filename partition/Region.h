@@ -5,6 +5,7 @@
 
 namespace costream {
 
+struct Spread;
 struct Tiling;
 
 /// Nodes that run together, as one task of the pipeline. No path leaves a region and comes back.
@@ -12,7 +13,7 @@ struct Region {
   enum class Kind : uint8_t {
     Host,   ///< Native code or a port, on a CPU thread.
     Tiled,  ///< A kernel whose work-groups each compute one tile on the chip.
-    Looped, ///< A kernel of one operator that keeps its loops: a work-item for each firing.
+    Looped, ///< A kernel of one operator that keeps its loops.
   };
 
   Kind kind = Kind::Host;
@@ -24,6 +25,11 @@ struct Region {
   std::shared_ptr<const Tiling> tiling;
   /// What such a kernel has left to do in a steady iteration, in simple scalar operations.
   double work = 0;
+  /// The shape of a `Looped` kernel; null for a work-item for each firing.
+  std::shared_ptr<const Spread> spread;
+  /// Without a spread: for each port, the bytes of local memory that a work-item's window takes, or
+  /// zero if it stays in global memory.
+  std::vector<int64_t> stagedBytes;
 };
 
 /// Finds the boundary of `nodes`, which are ascending.

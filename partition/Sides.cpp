@@ -13,8 +13,6 @@ namespace {
 
 /// The host does about this many operations in the time that it spends on sending one byte.
 constexpr double workPerByteMoved = 1;
-/// A GPU sets an operator's locals aside for each of its many resident work-items.
-constexpr int64_t mostPrivateBytes = 64 << 10;
 /// Of the state and the globals that one operator reads.
 constexpr int64_t mostUploadedBytes = 64 << 20;
 
@@ -60,7 +58,7 @@ bool suitsDevice(const Operator &op) {
     uploadedBytes += global->type.size();
   return !work.prints && !work.drawsRandom && !work.callsHost && !work.usesPointers &&
          !work.recurses && llvm::none_of(work.written, outlivesFiring) &&
-         work.localBytes <= mostPrivateBytes && uploadedBytes <= mostUploadedBytes &&
+         uploadedBytes <= mostUploadedBytes &&
          llvm::none_of(op.state, [](const VariableRef &v) { return v->type.containsPointer(); });
 }
 

@@ -7,9 +7,9 @@
 namespace costream {
 
 /// Whether firings are independent of each other and need nothing that a kernel lacks: `work`
-/// writes only its locals and outputs, has no effect, pointer or recursion, and fits in a device's
-/// memory. An `init` that was not folded runs on the host, which then uploads what the firings
-/// read.
+/// writes only its locals and outputs, has no effect, pointer or recursion, and what it reads fits
+/// in a device's memory. An `init` that was not folded runs on the host, which then uploads what
+/// the firings read.
 bool suitsDevice(const Operator &op);
 
 /// Marks the routers and the operators that have a parallel form or suit the device, except sinks,

@@ -27,13 +27,19 @@ struct Load {
   double printingFirings = 0;
 };
 
-double workItemsOf(const Plan &plan, const Task &task) {
+double tilesPerIteration(const Plan &plan, const Task &task) {
   const List<KernelPort> ports = portsOf(plan, task);
-  const double tiles =
-      ports.size() == 0
-          ? double(plan.nodes[plan.indices[task.nodes][0]].repetitions)
-          : bytesPerIteration(plan, plan.edges[ports[0].edge]) / double(ports[0].advance);
-  return tiles * double(plan.kernels[task.kernel].itemsPerTile);
+  return ports.size() == 0
+             ? double(plan.nodes[plan.indices[task.nodes][0]].repetitions)
+             : bytesPerIteration(plan, plan.edges[ports[0].edge]) / double(ports[0].advance);
+}
+
+/// In the widest of its steps.
+double itemsPerTile(const Plan &plan, const Kernel &kernel) {
+  int64_t items = kernel.itemsPerTile;
+  for (const Step &step : plan.steps[kernel.earlierSteps])
+    items = std::max(items, step.itemsPerTile);
+  return double(items);
 }
 
 Load measure(const Plan &plan, const Topology &topology) {
@@ -50,13 +56,15 @@ Load measure(const Plan &plan, const Topology &topology) {
     load.uploaded += home.route == Route::Upload ? bytes : 0;
     load.downloaded += home.route == Route::Download ? bytes : 0;
   }
+  double scratchBytes = 0;
   for (const Task &task : plan.tasks) {
     if (task.kind == Task::Kind::Kernel) {
-      const double items = workItemsOf(plan, task);
-      for (const EarlyLaunch &launch :
-           plan.earlyLaunches[plan.kernels[task.kernel].earlyLaunches]) {
-        const double bytes =
-            items / double(plan.kernels[task.kernel].itemsPerTile) * double(launch.advance);
+      const Kernel &kernel = plan.kernels[task.kernel];
+      const double tiles = tilesPerIteration(plan, task);
+      const double items = tiles * itemsPerTile(plan, kernel);
+      scratchBytes = std::max(scratchBytes, tiles * double(kernel.scratchBytes));
+      for (const EarlyLaunch &launch : plan.earlyLaunches[kernel.earlyLaunches]) {
+        const double bytes = tiles * double(launch.advance);
         load.deviceBytes += bytes;
         load.largestDeviceEdge = std::max(load.largestDeviceEdge, bytes);
       }
@@ -68,6 +76,8 @@ Load measure(const Plan &plan, const Topology &topology) {
       ++load.hostTasks;
     }
   }
+  load.deviceBytes += scratchBytes;
+  load.largestDeviceEdge = std::max(load.largestDeviceEdge, scratchBytes);
   load.iterationsPerWorkItem /= std::max(load.kernelCost, 1.0);
   for (const Node &node : plan.nodes)
     load.printingFirings += prints(plan, node) ? double(node.repetitions) : 0;

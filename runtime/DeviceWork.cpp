@@ -67,6 +67,8 @@ void DeviceWork::prepareLauncher(int32_t task) {
   if (kernel.earlyLaunches.count > 0)
     launcher.early =
         std::make_unique<EarlyLaunches>(device_, plan_.earlyLaunches[kernel.earlyLaunches]);
+  for (const Step &step : plan_.steps[kernel.earlierSteps])
+    launcher.earlierSteps.push_back(device_.makeKernel(step.name));
   if (kernel.scan.rowBytes > 0)
     launcher.scanner = std::make_unique<Scanner>(device_, kernel.scan);
   launcher.faultCopies.assign(std::max(kernel.faults.count, 1) * topology_.depth, NoFault);
@@ -203,6 +205,12 @@ void DeviceWork::launch(int32_t task, const Batch &batch) {
     enqueueKernel(task, tiles, batch);
 }
 
+const cl::Buffer &DeviceWork::reserveScratch(int64_t bytes) {
+  if (bytes > scratchCapacity_)
+    scratch_ = device_.allocate(scratchCapacity_ = bytes);
+  return scratch_;
+}
+
 /// Also enqueues the launches whose results come between the kernel's inputs and its outputs.
 void DeviceWork::bindPorts(int32_t task, Interval tiles, const Batch &batch,
                            std::vector<cl::Event> &after) {
@@ -250,15 +258,23 @@ void DeviceWork::enqueueKernel(int32_t task, Interval tiles, const Batch &batch)
   std::vector<cl::Event> after;
   bindPorts(task, tiles, batch, after);
 
-  const int64_t groups =
-      (tiles.size() * kernel.itemsPerTile + kernel.groupSize - 1) / kernel.groupSize;
-  cl::Event end = device_.kernels().submit(
-      plan_.tasks[task].name, batch.number,
-      !oneQueue_ && (launcher.awaited || launcher.meetsTransfer),
-      [&](const cl::CommandQueue &queue, cl::Event *event) {
-        queue.enqueueNDRangeKernel(launcher.kernel, cl::NullRange, groups * kernel.groupSize,
-                                   kernel.groupSize, &after, event);
-      });
+  if (kernel.scratchBytes > 0)
+    launcher.setArgument(FirstPortArgument + 2 * kernel.ports.count + (kernel.numbers >= 0 ? 1 : 0),
+                         reserveScratch(tiles.size() * kernel.scratchBytes));
+
+  auto enqueue = [&](const cl::Kernel &code, const Step &step, bool awaited) {
+    const int64_t groups = (tiles.size() * step.itemsPerTile + step.groupSize - 1) / step.groupSize;
+    return device_.kernels().submit(
+        step.name, batch.number, awaited, [&](const cl::CommandQueue &queue, cl::Event *event) {
+          queue.enqueueNDRangeKernel(code, cl::NullRange, groups * step.groupSize, step.groupSize,
+                                     &after, event);
+        });
+  };
+  for (size_t at = 0; at < launcher.earlierSteps.size(); ++at)
+    enqueue(launcher.earlierSteps[at], plan_.steps[kernel.earlierSteps][at], /*awaited=*/false);
+  cl::Event end =
+      enqueue(launcher.kernel, {plan_.tasks[task].name, kernel.groupSize, kernel.itemsPerTile},
+              !oneQueue_ && (launcher.awaited || launcher.meetsTransfer));
   for (const KernelPort &port : ports) {
     Slot &slot = slotOf(port.edge, batch.number);
     const Route route = topology_.edges[port.edge].route;

@@ -74,11 +74,14 @@ private:
       if (early && index < firstResult)
         early->setArgument(index, value);
       kernel.setArg(index, value);
+      for (cl::Kernel &step : earlierSteps)
+        step.setArg(index, value);
       if (scanner)
         scanner->summariesKernel().setArg(index, value);
     }
 
     cl::Kernel kernel;
+    std::vector<cl::Kernel> earlierSteps;
     std::unique_ptr<Scanner> scanner;
     std::unique_ptr<EarlyLaunches> early;
     cl_uint firstResult = 0; ///< The argument that follows its streams of input.
@@ -108,6 +111,7 @@ private:
   Slot &reserve(int32_t edge, const Batch &batch, Interval bytes, Queue &writer);
   void openOnDevice(int32_t edge, const Batch &batch, Interval written);
   void bindPorts(int32_t task, Interval tiles, const Batch &batch, std::vector<cl::Event> &after);
+  const cl::Buffer &reserveScratch(int64_t bytes);
   void enqueueKernel(int32_t task, Interval tiles, const Batch &batch);
 
   const Plan &plan_;
@@ -120,6 +124,8 @@ private:
   bool oneQueue_ = false;
   bool mayBeBusy_ = false; ///< Spares the one queue a second wait.
   cl::Buffer tables_;
+  cl::Buffer scratch_; ///< All kernels share it, since they run one at a time.
+  int64_t scratchCapacity_ = 0;
   std::vector<Stream> streams_;     ///< For each edge.
   std::vector<Launcher> launchers_; ///< For each task.
 };

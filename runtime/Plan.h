@@ -149,6 +149,13 @@ struct EarlyLaunch {
   int64_t reach;
 };
 
+/// A launch that comes before a kernel's own, over the same tiles and with the same arguments.
+struct Step {
+  const char *name;
+  int32_t groupSize;
+  int64_t itemsPerTile;
+};
+
 /// A kernel computes whole tiles, numbered from the start of its streams. Its arguments are
 ///
 ///     global const uchar *tables, global uint *fault, uint tiles, long first_tile,
@@ -172,6 +179,10 @@ struct Kernel {
   /// kernels share finds the numbers of this one.
   int64_t numbers = -1;
   Range earlyLaunches; ///< In `Plan::earlyLaunches`.
+  Range earlierSteps;  ///< In `Plan::steps`.
+  /// Unless zero, the last argument is a buffer with this many bytes for each tile of the launch.
+  /// It holds garbage before the first step.
+  int64_t scratchBytes = 0;
   Scan scan;
 };
 
@@ -231,6 +242,7 @@ struct Plan {
   List<Kernel> kernels;
   List<KernelPort> kernelPorts;
   List<EarlyLaunch> earlyLaunches;
+  List<Step> steps;
   const char *kernelSource = "";
   List<char> tables; ///< Zero past its end, as far as the late tables reach.
   List<LateTable> lateTables;

@@ -93,6 +93,17 @@ endforeach()
 
 harness_test(state/accuracy accuracy)
 
+file(STRINGS loops.txt sections REGEX "^\\[.*\\]$")
+list(TRANSFORM sections REPLACE "^.([a-z-]+) .*" "\\1")
+foreach(name IN LISTS sections)
+  harness_test(loops/${name} loops ${name})
+endforeach()
+harness_test(loops/random loops --random=2 --faults=4)
+harness_test(disable/parallel-loops loops transforms --disable=parallel-loops)
+harness_test(disable/register-blocking loops stencils --disable=register-blocking)
+harness_test(disable/loop-reductions loops reductions --disable=loop-reductions)
+harness_test(disable/teams loops reductions --disable=teams)
+
 foreach(seed RANGE 0 15 5)
   harness_test(random/${seed} differential --seed=${seed} --count=5)
 endforeach()

@@ -31,5 +31,19 @@ add_library(costream_transform STATIC
   SymbolicPlaces.cpp
   Symbols.cpp
   Trace.cpp
+  loops/Affine.cpp
+  loops/Checks.cpp
+  loops/CountLoops.cpp
+  loops/Counted.cpp
+  loops/Dependence.cpp
+  loops/Distribute.cpp
+  loops/FloatRules.cpp
+  loops/Inspector.cpp
+  loops/Jam.cpp
+  loops/Prune.cpp
+  loops/Reductions.cpp
+  loops/RemoveJumps.cpp
+  loops/Reorder.cpp
+  loops/Unwritten.cpp
 )
-target_link_libraries(costream_transform PUBLIC costream_ir)
+target_link_libraries(costream_transform PUBLIC costream_ir PRIVATE costream_frontend)

@@ -62,4 +62,23 @@ Dataflow contractMultiplyAdds(const Dataflow &firing) {
   return removeDeadTerms(builder.flow);
 }
 
+ExprRef contractSum(const ExprRef &sum, llvm::function_ref<bool(const ExprRef &)> chosen) {
+  auto is = [](const Expr &expr, Op op) { return expr.kind == Expr::Kind::Apply && expr.op == op; };
+  if (!(is(*sum, Op::Add) || is(*sum, Op::Subtract)) || !isFloat(sum->type.scalar()))
+    return sum;
+  const Scalar type = sum->type.scalar();
+  for (const int side : {1, 0}) {
+    const ExprRef &product = sum->operands[side];
+    if (!is(*product, Op::Multiply) || !chosen(product))
+      continue;
+    std::vector operands{product->operands[0], product->operands[1], sum->operands[1 - side]};
+    if (sum->op == Op::Subtract) {
+      ExprRef &negative = operands[side == 0 ? 2 : 0];
+      negative = makeApply(Op::Negate, type, {negative}, sum->location);
+    }
+    return makeApply(Op::Fma, type, std::move(operands), sum->location);
+  }
+  return sum;
+}
+
 } // namespace costream

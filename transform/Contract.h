@@ -3,6 +3,8 @@
 
 #include "transform/Dataflow.h"
 
+#include <llvm/ADT/STLFunctionalExtras.h>
+
 namespace costream {
 
 /// Sets `Term::isExact` in the firings of one operator.
@@ -10,5 +12,8 @@ void markExactTerms(Dataflow &block);
 
 /// Turns `a * b + c` into one `Fma` where the product has no other use and the sum is not exact.
 Dataflow contractMultiplyAdds(const Dataflow &firing);
+
+/// `sum` as an `Fma`, if it is a sum or a difference of floats with a product that is `chosen`.
+ExprRef contractSum(const ExprRef &sum, llvm::function_ref<bool(const ExprRef &)> chosen);
 
 } // namespace costream

@@ -4,6 +4,9 @@
 #include "transform/Effects.h"
 #include "transform/MapOperators.h"
 #include "transform/Trace.h"
+#include "transform/loops/CountLoops.h"
+#include "transform/loops/Inspector.h"
+#include "transform/loops/Unwritten.h"
 
 #include <llvm/ADT/BitVector.h>
 #include <llvm/ADT/STLExtras.h>
@@ -108,6 +111,40 @@ bool copiesFirstValue(const Stmt &stmt) {
           assign->value->variable->storage == Variable::Storage::Constant);
 }
 
+Operator withoutState(const Operator &op, const std::vector<VariableRef> &scratch) {
+  Operator result = op;
+  std::erase_if(result.state, [&](const VariableRef &v) { return llvm::is_contained(scratch, v); });
+  if (llvm::all_of(op.init, copiesFirstValue))
+    std::erase_if(result.init, [&](const Stmt &stmt) {
+      return llvm::is_contained(scratch, targetOf(stmt)->variable);
+    });
+  result.init = withLocals(result.init, scratch);
+  result.work = withLocals(result.work, scratch);
+  return result;
+}
+
+/// For firings too long to trace: if affine addresses show that all the state which `work` writes
+/// is scratch, that state. A part that no firing writes must be zero, as a local's is.
+std::vector<VariableRef> findLargeScratch(const Operator &op) {
+  const Effects effects = effectsOf(op);
+  const Effects work = effectsOf(op.work);
+  std::vector<VariableRef> written;
+  llvm::copy_if(op.state, std::back_inserter(written),
+                [&](const VariableRef &variable) { return work.written.contains(variable.get()); });
+  if (written.empty() || effects.usesPointers || work.prints || work.drawsRandom ||
+      llvm::any_of(written, [](const VariableRef &v) { return v->type.isScalar(); }))
+    return {};
+  loops::Inspector inspector;
+  const std::optional<loops::CountedWork> counted = loops::countWork(op.work, inspector);
+  const Effects init = effectsOf(op.init);
+  auto isScratch = [&](const VariableRef &variable) {
+    return loops::overwrites(counted->code, variable) ||
+           (!init.written.contains(variable.get()) &&
+            loops::leavesRestAlone(counted->code, variable));
+  };
+  return counted && llvm::all_of(written, isScratch) ? written : std::vector<VariableRef>{};
+}
+
 Operator localise(const Operator &op) {
   if (op.state.empty())
     return op;
@@ -124,18 +161,12 @@ Operator localise(const Operator &op) {
     return !traced[index];
   };
 
-  Operator result = op;
-  result.state.clear();
   std::vector<VariableRef> scratch;
   for (size_t index = 0; index < op.state.size(); ++index)
-    (isScratch(index) ? scratch : result.state).push_back(op.state[index]);
-  if (llvm::all_of(op.init, copiesFirstValue))
-    std::erase_if(result.init, [&](const Stmt &stmt) {
-      return llvm::is_contained(scratch, targetOf(stmt)->variable);
-    });
-  result.init = withLocals(result.init, scratch);
-  result.work = withLocals(result.work, scratch);
-  return result;
+    if (isScratch(index))
+      scratch.push_back(op.state[index]);
+  const Operator result = withoutState(op, scratch);
+  return withoutState(result, findLargeScratch(result));
 }
 
 } // namespace

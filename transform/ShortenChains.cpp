@@ -1,6 +1,7 @@
 #include "transform/ShortenChains.h"
 
 #include "ir/Walk.h"
+#include "transform/Contract.h"
 #include "transform/Effects.h"
 
 #include <llvm/ADT/DenseMap.h>
@@ -111,25 +112,6 @@ private:
   llvm::DenseMap<const Variable *, Variables> followers_;
 };
 
-/// A multiply-add takes longer than an addition, so it gains only where the product is waited for.
-ExprRef contract(const ExprRef &sum, llvm::function_ref<bool(const ExprRef &)> isAwaited) {
-  if (!isFloatOp(*sum, Op::Add) && !isFloatOp(*sum, Op::Subtract))
-    return sum;
-  const Scalar type = sum->type.scalar();
-  for (const int side : {1, 0}) {
-    const ExprRef &product = sum->operands[side];
-    if (!isFloatOp(*product, Op::Multiply) || !isAwaited(product))
-      continue;
-    std::vector operands{product->operands[0], product->operands[1], sum->operands[1 - side]};
-    if (sum->op == Op::Subtract) {
-      ExprRef &negative = operands[side == 0 ? 2 : 0];
-      negative = makeApply(Op::Negate, type, {negative}, sum->location);
-    }
-    return makeApply(Op::Fma, type, std::move(operands), sum->location);
-  }
-  return sum;
-}
-
 } // namespace
 
 std::vector<bool> findTruncated(const StreamGraph &graph) {
@@ -160,8 +142,10 @@ Block shortenChains(const Operator &op) {
     auto *assign = std::get_if<Assign>(&stmt.node);
     if (const Variable *target = assign ? rootOf(*assign->target).get() : nullptr)
       assign->value = rewrite(assign->value, [&](const ExprRef &expr) {
-        return contract(expr,
-                        [&](const ExprRef &part) { return dependences.follows(part, target); });
+        // A multiply-add takes longer than an addition, so it gains only where the product is
+        // waited for.
+        return contractSum(expr,
+                           [&](const ExprRef &part) { return dependences.follows(part, target); });
       });
   });
   return work;

@@ -21,8 +21,10 @@ class Failure(Exception):
     """The product did not do what a test expects."""
 
 
-def execute(command: Words, folder: Path, status: int = 0) -> subprocess.CompletedProcess[str]:
-    """Runs `command` in `folder`, and fails unless it exits with `status`."""
+def execute(
+    command: Words, folder: Path, status: int | None = 0
+) -> subprocess.CompletedProcess[str]:
+    """Runs `command` in `folder`, and fails unless it exits with `status`, if there is one."""
     words = [str(word) for word in command]
     try:
         done = subprocess.run(
@@ -37,7 +39,7 @@ def execute(command: Words, folder: Path, status: int = 0) -> subprocess.Complet
         )
     except subprocess.TimeoutExpired:
         raise Failure(f"{shlex.join(words)}\nhangs") from None
-    if done.returncode != status:
+    if status is not None and done.returncode != status:
         code = done.returncode
         end = f"exited with {code}" if code >= 0 else f"died of {signal.Signals(-code).name}"
         raise Failure(f"{shlex.join(words)}\n{end}, expected {status}:\n{done.stderr[:4000]}")

@@ -1,0 +1,231 @@
+#include "partition/NestProfile.h"
+
+#include "partition/DeviceModel.h"
+#include "transform/loops/Affine.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include <map>
+
+namespace costream {
+namespace {
+
+using namespace loops;
+
+constexpr double unknownTrips = 8;
+/// Drivers unroll the loops of this many iterations in all, if they hold no longer one.
+constexpr int64_t mostUnrolled = 49;
+/// A private array that is larger than this lives in global memory.
+constexpr int64_t largestArrayInRegisters = 256;
+
+/// The iterations of the innermost loops in `loop`, or zero if they are not few.
+int64_t unrolledTrips(const Stmt &loop) {
+  const VariableRef index = indexOf(loop);
+  int64_t inner = 1;
+  for (const Stmt &stmt : index ? bodyOf(loop) : Block{})
+    if (hasLoop({stmt}))
+      inner = std::min(inner * unrolledTrips(stmt), mostUnrolled + 1);
+  return index && inner * countOf(*index) <= mostUnrolled ? inner * countOf(*index) : 0;
+}
+
+class Probe {
+public:
+  struct Context {
+    int id = 0;
+    double runs = 1;
+    bool isShared = true;
+  };
+  struct Access {
+    const Expr *place;
+    int64_t offset;
+    bool isStore;
+    bool isAtomic;
+    Context context;
+  };
+
+  /// `moved` is the axis that is one past its middle, or null.
+  Probe(const Nest &nest, const Block &body, const Ranges &ranges, const VariableRef &moved)
+      : ranges_(ranges), private_(declaredIn(nest.body)), differing_(private_) {
+    differing_.remove_if([](const VariableRef &variable) { return countOf(*variable) > 0; });
+    for (const VariableRef &axis : nest.axes) {
+      differing_.insert(axis);
+      values_[axis] = Value::ofInteger(Scalar::I32, middleOf(*axis) + (axis == moved));
+    }
+    run(body);
+  }
+
+  std::vector<Access> accesses;
+  NestProfile totals;
+
+private:
+  static int64_t middleOf(const Variable &index) { return (countOf(index) - 1) / 4 * 2; }
+
+  void within(double runs, bool isShared, llvm::function_ref<void()> visit) {
+    const Context outer =
+        std::exchange(context_, {++contexts_, context_.runs * runs, context_.isShared && isShared});
+    visit();
+    context_ = outer;
+  }
+
+  int64_t locate(const Expr &place) {
+    if (place.variable)
+      return 0;
+    const Expr &outer = *place.operands[0];
+    if (place.kind == Expr::Kind::Member)
+      return locate(outer) + outer.type.fields()[place.field].offset;
+    const int64_t base = locate(outer);
+    const uint64_t index = evaluate(place.operands[1]).bits % outer.type.length();
+    return base + static_cast<int64_t>(index) * place.type.size();
+  }
+
+  Value access(const Expr &place, bool isStore, bool isAtomic = false) {
+    const VariableRef root = rootOf(place);
+    const int64_t offset = locate(place);
+    if (!private_.contains(root))
+      accesses.push_back({&place, offset, isStore, isAtomic, context_});
+    else if (root->type.size() > largestArrayInRegisters)
+      totals.slots +=
+          context_.runs * static_cast<double>(place.type.size()) * device::slotsPerGlobalByte / 2;
+    if (!place.type.isScalar())
+      return {};
+    if (root->storage == Variable::Storage::Constant)
+      return Value::load(place.type.scalar(), &root->contents[offset]);
+    return Value::ofInteger(place.type.scalar(), offset * 37 % 251);
+  }
+
+  Value evaluate(const ExprRef &expr, bool isFree = false) {
+    if (expr->kind == Expr::Kind::Literal)
+      return expr->value;
+    if (const auto known = values_.find(expr->variable); known != values_.end())
+      return known->second;
+    if (expr->isPlace())
+      return access(*expr, /*isStore=*/false);
+    // An affine address is kept up to date with an addition, at most.
+    isFree = isFree || affineOf(expr);
+    std::vector<Value> operands;
+    for (const ExprRef &operand : expr->operands)
+      operands.push_back(evaluate(operand, isFree));
+    const Scalar type = expr->type.scalar();
+    const bool byConstant =
+        canFault(expr->op, type) && expr->operands[1]->kind == Expr::Kind::Literal;
+    if (!isFree)
+      totals.slots +=
+          context_.runs *
+          (byConstant ? 3
+                      : device::costOf(
+                            {.kind = Term::Kind::Apply, .op = expr->op, .type = type, .arity = 1}));
+    return apply(expr->op, type, operands).value_or(Value{type});
+  }
+
+  void run(const Block &code) {
+    for (const Stmt &stmt : code) {
+      if (const auto *declare = std::get_if<Declare>(&stmt.node)) {
+        if (declare->variable->type.isScalar())
+          values_[declare->variable] = {declare->variable->type.scalar()};
+        else
+          totals.privateBytes += declare->variable->type.size();
+      } else if (const auto *assign = std::get_if<Assign>(&stmt.node)) {
+        const Value value = evaluate(assign->value);
+        if (values_.contains(assign->target->variable))
+          values_[assign->target->variable] = value;
+        else
+          access(*assign->target, /*isStore=*/true);
+      } else if (const auto *atomic = std::get_if<Call>(&stmt.node)) {
+        evaluate(atomic->arguments[0]);
+        access(*atomic->result, /*isStore=*/true, /*isAtomic=*/true);
+      } else if (const auto *branch = std::get_if<If>(&stmt.node)) {
+        run(*branch);
+      } else if (std::holds_alternative<Loop>(stmt.node)) {
+        runLoop(stmt);
+      }
+    }
+  }
+
+  void run(const If &branch) {
+    const bool holds = !evaluate(branch.condition).isZero();
+    const bool isShared = !mentionsAny(branch.condition, differing_);
+    auto other = values_;
+    within(0.75, isShared, [&] { run(branch.then); });
+    std::swap(values_, other);
+    within(0.75, isShared, [&] { run(branch.otherwise); });
+    if (holds)
+      values_ = std::move(other);
+  }
+
+  void runLoop(const Stmt &stmt) {
+    const Loop &loop = std::get<Loop>(stmt.node);
+    const VariableRef index = indexOf(stmt);
+    if (unrolledTrips(stmt) > 0) {
+      for (int64_t trip = 0; trip < countOf(*index); ++trip) {
+        values_[index] = Value::ofInteger(Scalar::I32, trip);
+        run(loop.body);
+      }
+      return;
+    }
+    const Variables changed = changedBy({stmt});
+    totals.accumulators = std::max<int>(
+        totals.accumulators,
+        llvm::count_if(changed, [&](const VariableRef &v) { return values_.contains(v); }));
+    const double trips = index ? static_cast<double>(countOf(*index))
+                               : static_cast<double>(ranges_.tripsOf(loop).value_or(unknownTrips));
+    within(trips, index != nullptr, [&] {
+      if (index) {
+        values_[index] = Value::ofInteger(Scalar::I32, middleOf(*index));
+        totals.loopSlots += context_.runs;
+        return run(loop.body);
+      }
+      evaluate(loop.condition);
+      run(loop.body);
+      run(loop.step);
+    });
+  }
+
+  const Ranges &ranges_;
+  Variables private_;
+  Variables differing_;
+  std::unordered_map<VariableRef, Value> values_;
+  Context context_;
+  int contexts_ = 0;
+};
+
+} // namespace
+
+NestProfile profile(const Nest &nest) {
+  const Block code = declareIndices(makeLoops(nest.axes, nest.body));
+  const Ranges ranges(code);
+  const Block *body = &code;
+  for (size_t depth = 0; depth < nest.axes.size(); ++depth)
+    body = &bodyOf(body->back());
+
+  const Probe middle(nest, *body, ranges, nullptr);
+  std::vector<std::vector<int64_t>> strides(middle.accesses.size());
+  for (const VariableRef &axis : nest.axes) {
+    const Probe next(nest, *body, ranges, axis);
+    for (auto [here, there, stride] : llvm::zip(middle.accesses, next.accesses, strides))
+      stride.push_back(there.offset - here.offset);
+  }
+
+  NestProfile result = middle.totals;
+  result.codeSize = sizeOf(nest.body);
+  std::map<std::tuple<const Variable *, int, bool, std::vector<int64_t>>, size_t> streamOf;
+  for (auto [access, stride] : llvm::zip(middle.accesses, strides)) {
+    const Expr &place = *access.place;
+    const VariableRef root = rootOf(place);
+    const auto [entry, isNew] = streamOf.try_emplace(
+        {root.get(), access.context.id, access.isStore, stride}, result.streams.size());
+    if (isNew)
+      result.streams.push_back({.variable = root,
+                                .size = place.type.size(),
+                                .isStore = access.isStore,
+                                .isAtomic = access.isAtomic,
+                                .isShared = access.context.isShared && !access.isStore,
+                                .isMovable = root->storage == Variable::Storage::Constant &&
+                                             place.type.isScalar() && addressOf(place),
+                                .strides = stride,
+                                .runs = access.context.runs});
+    result.streams[entry->second].offsets.insert(access.offset);
+  }
+  return result;
+}
+
+} // namespace costream

@@ -1,0 +1,273 @@
+#include "partition/NestShape.h"
+
+#include "partition/DeviceModel.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include <cmath>
+#include <map>
+#include <numeric>
+
+namespace costream {
+namespace {
+
+using loops::countOf;
+using Stream = NestProfile::Stream;
+
+constexpr double units = 132;
+constexpr double slotsPerCycle = units * 128;
+constexpr double slotsPerLaunch = 1e8;
+constexpr double slotsPerBarrier = 20;
+constexpr double slotsPerDigit = 4;
+constexpr double slotsPerLocalAtomic = 12;
+constexpr double slotsPerGlobalAtomic = 250;
+/// What one work-item waits for: an instruction, and a batch of loads.
+constexpr double cyclesPerSlot = 4;
+constexpr double cyclesPerLocalLoad = 30;
+constexpr double cyclesPerGlobalLoad = 600;
+/// A driver unrolls a loop so that this many iterations wait together.
+constexpr double tripsPerWait = 4;
+
+constexpr int64_t runSizes[] = {1, 2, 3, 4, 5, 6, 7, 8, 16};
+constexpr int64_t mostAccumulators = 64;
+constexpr int64_t longestPlainRun = 16;
+constexpr int64_t largestJammedCode = 8000;
+constexpr int64_t largestJammedArrays = 256;
+constexpr int64_t patchWidth = 8;
+constexpr int64_t mostItems = 1 << 28;
+
+int64_t ceilDivide(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+/// The axes, fastest first. With `isPatch`, a warp takes a few of the first and some of the second.
+struct Layout {
+  std::vector<size_t> order;
+  bool isPatch = false;
+};
+
+class Shaper {
+public:
+  Shaper(const NestProfile &profile, llvm::ArrayRef<VariableRef> axes, const NestTarget &target)
+      : profile_(profile), axes_(axes), target_(target) {}
+
+  NestShape run() const {
+    std::vector<int64_t> sizes(axes_.size(), 1);
+    Layout layout;
+    NestShape best{.cost = HUGE_VAL};
+    for (const Layout &candidate : listLayouts())
+      if (NestShape shape = build(candidate, sizes); shape.cost < best.cost)
+        std::tie(layout, best) = std::pair(candidate, std::move(shape));
+    for (bool improves = target_.blocksRegisters && std::isfinite(best.cost); improves;) {
+      improves = false;
+      for (const std::vector<int64_t> &trial : listNeighbours(sizes))
+        if (NestShape shape = build(layout, trial); shape.cost < best.cost * 0.98)
+          std::tie(sizes, best, improves) = std::tuple(trial, std::move(shape), true);
+    }
+    return best;
+  }
+
+private:
+  std::vector<Layout> listLayouts() const {
+    // Other things being equal, go through memory in the order of the stores.
+    std::vector<double> reach(axes_.size());
+    for (const Stream &stream : profile_.streams)
+      for (size_t axis = 0; axis < axes_.size(); ++axis)
+        reach[axis] += stream.isStore ? std::abs(static_cast<double>(stream.strides[axis])) : 0;
+    std::vector<size_t> order(axes_.size());
+    std::iota(order.rbegin(), order.rend(), 0);
+    llvm::stable_sort(order, [&](size_t a, size_t b) { return reach[a] < reach[b]; });
+
+    std::vector<Layout> layouts{{order}};
+    for (size_t first = 0; first < order.size(); ++first)
+      for (size_t second = 1; second < order.size(); ++second) {
+        std::vector<size_t> moved = order;
+        std::rotate(moved.data(), &moved[first], &moved[first] + 1);
+        std::swap(moved[1], moved[second]);
+        layouts.push_back({moved});
+        if (countOf(*axes_[moved[0]]) >= 2 * patchWidth)
+          layouts.push_back({moved, /*isPatch=*/true});
+      }
+    return layouts;
+  }
+
+  /// Changes one size, or doubles two, which is how a product finds its square block.
+  std::vector<std::vector<int64_t>> listNeighbours(const std::vector<int64_t> &sizes) const {
+    std::vector<std::vector<int64_t>> neighbours;
+    for (size_t axis = 0; axis < sizes.size(); ++axis)
+      for (const int64_t size : runSizes) {
+        neighbours.emplace_back(sizes)[axis] = size;
+        for (size_t other = 0; other < axis && (size == 4 || size == 8); ++other) {
+          neighbours.emplace_back(sizes)[axis] = size;
+          neighbours.back()[other] = size;
+        }
+      }
+    std::erase_if(neighbours, [&](const auto &trial) { return trial == sizes || !fits(trial); });
+    return neighbours;
+  }
+
+  bool fits(const std::vector<int64_t> &sizes) const {
+    int64_t copies = 1;
+    for (auto [size, axis] : llvm::zip(sizes, axes_)) {
+      if (size > countOf(*axis))
+        return false;
+      copies *= size;
+    }
+    return (profile_.accumulators > 0 ? copies * profile_.accumulators <= mostAccumulators
+                                      : copies <= longestPlainRun) &&
+           copies * profile_.codeSize <= largestJammedCode &&
+           copies * profile_.privateBytes <= largestJammedArrays;
+  }
+
+  /// Runs along the first axis are spread out, so that neighbouring work-items stay neighbours.
+  NestShape build(const Layout &layout, const std::vector<int64_t> &sizes) const {
+    NestShape shape{.runs = std::vector<NestShape::Run>(axes_.size())};
+    for (const size_t axis : layout.order) {
+      const int64_t radix = ceilDivide(countOf(*axes_[axis]), sizes[axis]);
+      const bool isFirst = shape.digits.empty();
+      shape.digits.push_back({axis, radix, isFirst ? 1 : sizes[axis]});
+      shape.runs[axis] = {sizes[axis], isFirst ? radix : 1};
+    }
+    if (layout.isPatch) {
+      const size_t axis = layout.order[0];
+      const int64_t rest = ceilDivide(std::exchange(shape.digits[0].radix, patchWidth), patchWidth);
+      shape.digits.insert(shape.digits.begin() + 2, {axis, rest, patchWidth * sizes[axis]});
+      shape.runs[axis].stride = patchWidth;
+    }
+    for (const NestShape::Digit &digit : shape.digits)
+      shape.items = std::min(shape.items * digit.radix, mostItems);
+    shape.cost = shape.items < mostItems ? costOf(shape) : HUGE_VAL;
+    return shape;
+  }
+
+  bool isLocal(const Stream &stream) const {
+    return target_.isTeam && stream.variable->storage == Variable::Storage::Local &&
+           stream.variable->type.size() <= device::localMemoryBytes &&
+           !target_.spilled.contains(stream.variable);
+  }
+
+  /// Tables are the same for all firings.
+  int64_t advanceOf(const VariableRef &variable) const {
+    if (const auto known = target_.advances.find(variable); known != target_.advances.end())
+      return known->second;
+    const bool isOwn = variable->storage == Variable::Storage::Local ||
+                       variable->storage == Variable::Storage::Output;
+    return isOwn ? variable->type.size() : 0;
+  }
+
+  double accessCost(const Stream &stream, const NestShape &shape) const {
+    if (stream.isAtomic)
+      return isLocal(stream) ? slotsPerLocalAtomic : slotsPerGlobalAtomic;
+    device::WarpAccess warp{.bytes = static_cast<int>(std::min<int64_t>(stream.size, 16))};
+    const int64_t whole = stream.variable->type.size();
+    for (int lane = 0; lane < device::warpSize; ++lane) {
+      int64_t rest = lane;
+      int64_t offset = 0;
+      for (const NestShape::Digit &digit : shape.digits) {
+        int64_t stride = stream.strides[digit.axis];
+        if (stream.isMovable && stride != 0 && digit.axis == shape.digits[0].axis)
+          stride = stream.size;
+        offset += rest % digit.radix * digit.weight * stride;
+        rest /= digit.radix;
+      }
+      warp.addresses[lane] =
+          std::abs(offset) % whole + (target_.isTeam ? 0 : rest * advanceOf(stream.variable));
+    }
+    return static_cast<double>(ceilDivide(stream.size, 16)) *
+           (isLocal(stream) ? device::localAccessCost(warp)
+                            : device::globalAccessCost(warp, stream.isStore));
+  }
+
+  /// How many of a stream's accesses one work-item makes, after those that its iterations share.
+  static double countAccesses(const Stream &stream, const NestShape &shape) {
+    std::vector<int64_t> offsets(stream.offsets.begin(), stream.offsets.end());
+    for (auto [run, stride] : llvm::zip(shape.runs, stream.strides))
+      for (size_t at = 0, before = offsets.size(); at < before * (run.size - 1); ++at)
+        offsets.push_back(offsets[at] + run.stride * stride);
+    if (stream.isShared) {
+      llvm::sort(offsets);
+      offsets.erase(std::unique(offsets.begin(), offsets.end()), offsets.end());
+    }
+    return static_cast<double>(offsets.size());
+  }
+
+  /// Each part of a variable crosses to the chip at most once, given that caches keep it.
+  double countGlobalBytes() const {
+    double iterations = 1;
+    for (const VariableRef &axis : axes_)
+      iterations *= static_cast<double>(countOf(*axis));
+    std::map<std::pair<const Variable *, bool>, double> moved;
+    double total = 0;
+    for (const Stream &stream : profile_.streams) {
+      double &bytes = moved[{stream.variable.get(), stream.isStore}];
+      const double room = isLocal(stream) ? 0 : static_cast<double>(advanceOf(stream.variable));
+      const double more =
+          std::min(room - bytes, iterations * stream.runs * static_cast<double>(stream.size) *
+                                     static_cast<double>(stream.offsets.size()));
+      bytes += more;
+      total += more;
+    }
+    return total;
+  }
+
+  /// A warp with a run that is cut short goes through the plain code as well.
+  double raggedness(const NestShape &shape) const {
+    double factor = 1;
+    for (size_t axis = 0; axis < axes_.size(); ++axis) {
+      const auto count = static_cast<double>(countOf(*axes_[axis]));
+      const auto size = static_cast<double>(shape.runs[axis].size);
+      const double lanes = axis == shape.digits[0].axis ? device::warpSize : 1;
+      if (std::fmod(count, size) != 0)
+        factor += 0.05 + 4 * std::min(1.0, lanes * size / count);
+    }
+    return factor;
+  }
+
+  double costOf(const NestShape &shape) const {
+    double copies = 1;
+    for (const NestShape::Run &run : shape.runs)
+      copies *= static_cast<double>(run.size);
+    double issued = copies * profile_.slots + profile_.loopSlots + device::slotsPerItem +
+                    slotsPerDigit * static_cast<double>(shape.digits.size());
+    double slots = issued;
+    double waiting = 0;
+    for (const Stream &stream : profile_.streams) {
+      const double accesses = countAccesses(stream, shape) * stream.runs;
+      issued += accesses;
+      slots += accesses * accessCost(stream, shape);
+      const double waits =
+          std::max(1.0, stream.runs / tripsPerWait) * (stream.isShared ? 1 : copies);
+      if (!stream.isStore)
+        waiting =
+            std::max(waiting, waits * (isLocal(stream) ? cyclesPerLocalLoad : cyclesPerGlobalLoad));
+    }
+
+    const double registers = 32 + 2 * copies * std::max(profile_.accumulators, 1);
+    const double resident = units * std::clamp(65536 / registers, 256.0, 2048.0);
+    auto items = static_cast<double>(shape.items);
+    double lanes = items;
+    double together = items;
+    if (target_.isTeam) {
+      together = device::maxGroupSize;
+      lanes = std::ceil(items / device::warpSize) * device::warpSize;
+      items = std::ceil(items / together) * together;
+    }
+    const double latency = items * (issued * cyclesPerSlot + waiting) * slotsPerCycle /
+                           std::min(together * target_.firingsPerBatch, resident);
+    const double rough = raggedness(shape);
+    const double busy = device::timeOf(lanes * slots * rough, countGlobalBytes());
+    return std::max(busy, latency) + std::min(busy, latency) / 4 +
+           (target_.isTeam ? together * slotsPerBarrier : slotsPerLaunch / target_.firingsPerBatch);
+  }
+
+  const NestProfile &profile_;
+  llvm::ArrayRef<VariableRef> axes_;
+  const NestTarget &target_;
+};
+
+} // namespace
+
+NestShape chooseShape(const NestProfile &profile, llvm::ArrayRef<VariableRef> axes,
+                      const NestTarget &target) {
+  return Shaper(profile, axes, target).run();
+}
+
+} // namespace costream

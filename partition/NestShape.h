@@ -1,0 +1,45 @@
+// Chooses how the iterations of a nest are dealt to work-items.
+#pragma once
+
+#include "partition/NestProfile.h"
+
+namespace costream {
+
+/// What the nests of one operator run on.
+struct NestTarget {
+  /// A work-group does a whole firing, with a barrier after each nest. Otherwise each nest is a
+  /// launch of its own.
+  bool isTeam = false;
+  bool blocksRegisters = true;
+  double firingsPerBatch = 1;
+  /// The bytes from one firing's input window to the next one's.
+  std::unordered_map<VariableRef, int64_t> advances;
+  /// A team's variables that did not fit in local memory.
+  loops::Variables spilled;
+};
+
+/// The work-item's number is read as digits, fastest first, and each adds to one axis.
+struct NestShape {
+  struct Digit {
+    size_t axis = 0;
+    int64_t radix = 1;
+    int64_t weight = 1;
+  };
+  /// A work-item does `size` iterations, `stride` apart.
+  struct Run {
+    int64_t size = 1;
+    int64_t stride = 1;
+  };
+
+  std::vector<Digit> digits;
+  std::vector<Run> runs; ///< For each axis.
+  int64_t items = 1;
+  double cost = 0; ///< In slots, for one firing.
+};
+
+/// Plays a warp's addresses through the model for each axis that its lanes could follow, and for
+/// patches of two axes. Then lengthens runs while that pays.
+NestShape chooseShape(const NestProfile &profile, llvm::ArrayRef<VariableRef> axes,
+                      const NestTarget &target);
+
+} // namespace costream

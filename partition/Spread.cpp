@@ -1,0 +1,268 @@
+#include "partition/Spread.h"
+
+#include "partition/DeviceModel.h"
+#include "partition/FindNests.h"
+#include "partition/NestCode.h"
+#include "partition/Work.h"
+#include "transform/Ranges.h"
+#include "transform/loops/CountLoops.h"
+#include "transform/loops/Unwritten.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/MathExtras.h>
+
+#include <cmath>
+
+namespace costream {
+namespace {
+
+using namespace loops;
+
+constexpr double leastWork = 64;
+/// Spreading must beat a work-item for each firing by this much.
+constexpr double leastGain = 1.3;
+/// What a batch holds, on its busiest stream, when transfers set its size.
+constexpr double batchBytes = 128 << 20;
+/// Each launch is a kernel for the driver to build, and takes its time however short the stream.
+constexpr double penaltyPerLaunch = 0.02;
+constexpr int64_t mostScratchBytes = 256 << 20;
+/// Firings that read a table beyond the first cache run together, so that they share its entries.
+constexpr int64_t largeTableBytes = 32 << 10;
+constexpr int64_t firingsThatShare = 8;
+
+/// Counted code for a tile, with the zeroing of its outputs spelled out.
+struct Tile {
+  std::vector<VariableRef> inputs;
+  std::vector<VariableRef> outputs;
+  Block code;
+  std::vector<int64_t> pops;
+  int64_t firings = 1;
+};
+
+struct Candidate {
+  const Tile *tile = nullptr;
+  NestTarget target;
+  std::vector<Nest> nests;
+  Spread memory; ///< Only where the variables live.
+  double cost = HUGE_VAL;
+};
+
+std::optional<Location> findReturn(const Block &code) {
+  std::optional<Location> found;
+  forEachStmt(code, [&](const Stmt &stmt) {
+    if (std::holds_alternative<Return>(stmt.node))
+      found = stmt.location;
+  });
+  return found;
+}
+
+/// A loop that might not end on tokens that the program never gives it.
+std::optional<Location> findUnboundedLoop(const Block &counted) {
+  const Block code = declareIndices(counted);
+  const Ranges ranges(code);
+  std::optional<Location> found;
+  forEachStmt(code, [&](const Stmt &stmt) {
+    if (const auto *loop = std::get_if<Loop>(&stmt.node); loop && !ranges.tripsOf(*loop))
+      found = stmt.location;
+  });
+  return found;
+}
+
+/// A loop over several firings, with windows that span them.
+std::optional<Tile> joinFirings(Tile tile) {
+  const VariableRef firing = makeIndex({.name = "firing"}, firingsThatShare);
+  auto widen = [&](VariableRef &window, int64_t &advance) {
+    Variable wide = *window;
+    wide.type =
+        Type::arrayOf(wide.type.element(), wide.type.length() + (firingsThatShare - 1) * advance);
+    const VariableRef narrow = std::exchange(window, std::make_shared<const Variable>(wide));
+    const ExprRef start = binary(Op::Multiply, makeVariable(firing), advance);
+    tile.code = rewrite(tile.code, [&](const ExprRef &expr) {
+      return expr->kind == Expr::Kind::Element && expr->operands[0]->variable == narrow
+                 ? makeElement(makeVariable(window), binary(Op::Add, start, expr->operands[1]))
+                 : expr;
+    });
+    advance *= firingsThatShare;
+    return wide.type.size() <= 16 << 20 && !mentionedIn(tile.code).contains(narrow);
+  };
+  for (auto [window, pop] : llvm::zip(tile.inputs, tile.pops))
+    if (!widen(window, pop))
+      return std::nullopt;
+  for (VariableRef &window : tile.outputs)
+    if (int64_t push = window->type.length(); !widen(window, push))
+      return std::nullopt;
+  tile.code = {makeLoop(firing, tile.code)};
+  tile.firings = firingsThatShare;
+  return tile;
+}
+
+bool readsLargeTable(const Block &code) {
+  return llvm::any_of(mentionedIn(code), [](const VariableRef &variable) {
+    const Variable::Storage storage = variable->storage;
+    return (storage == Variable::Storage::State || storage >= Variable::Storage::Constant) &&
+           variable->type.size() >= largeTableBytes;
+  });
+}
+
+NestTarget targetOf(const Tile &tile, bool isTeam, const Settings &settings) {
+  NestTarget target{.isTeam = isTeam, .blocksRegisters = settings.enables("register-blocking")};
+  int64_t busiest = 1;
+  for (auto [window, pop] : llvm::zip(tile.inputs, tile.pops))
+    busiest = std::max(busiest, target.advances[window] = pop * window->type.element().size());
+  for (const VariableRef &window : tile.outputs)
+    busiest = std::max(busiest, window->type.size());
+  target.firingsPerBatch = std::max(1.0, batchBytes / static_cast<double>(busiest));
+  return target;
+}
+
+/// Gives a team's local memory to the smallest variables first, and works out the true cost.
+void placeVariables(Candidate &candidate) {
+  Variables shared;
+  for (const Nest &nest : candidate.nests) {
+    const Variables declared = declaredIn(makeLoops(nest.axes, nest.body));
+    for (const VariableRef &variable : mentionedIn(nest.body))
+      if (variable->storage == Variable::Storage::Local && !declared.contains(variable))
+        shared.insert(variable);
+  }
+  std::vector<VariableRef> bySize = shared.takeVector();
+  llvm::stable_sort(bySize, [](auto &a, auto &b) { return a->type.size() < b->type.size(); });
+  Spread &memory = candidate.memory;
+  for (const VariableRef &variable : bySize) {
+    const auto size = static_cast<int64_t>(llvm::alignTo(variable->type.size(), 16));
+    if (candidate.target.isTeam && memory.localBytes + size <= device::localMemoryBytes) {
+      memory.shared.push_back({variable});
+      memory.localBytes += size;
+    } else {
+      const int64_t alignment = size >= 1024 ? 128 : 16;
+      const auto offset = static_cast<int64_t>(llvm::alignTo(memory.scratchBytes, alignment));
+      memory.shared.push_back({variable, offset});
+      memory.scratchBytes = static_cast<int64_t>(llvm::alignTo(offset + size, alignment));
+      candidate.target.spilled.insert(variable);
+    }
+  }
+  candidate.cost = memory.scratchBytes > mostScratchBytes ? HUGE_VAL : 0;
+  for (const Nest &nest : candidate.nests)
+    candidate.cost += chooseShape(profile(nest), nest.axes, candidate.target).cost /
+                      static_cast<double>(candidate.tile->firings);
+  if (!candidate.target.isTeam)
+    candidate.cost *= 1 + penaltyPerLaunch * static_cast<double>(candidate.nests.size() - 1);
+}
+
+/// A team goes through a step's work-items a group at a time.
+Spread::Step makeStep(const Nest &nest, const Spread &spread, const NestTarget &target) {
+  const NestShape shape = chooseShape(profile(nest), nest.axes, target);
+  Spread::Step step{.items = shape.items};
+  for (auto [index, run] : llvm::zip(nest.axes, shape.runs))
+    step.axes.push_back({index, run.size});
+  const int64_t together = spread.isTeam ? device::maxGroupSize : shape.items;
+  const VariableRef round = makeIndex({.name = "round"}, (shape.items + together - 1) / together);
+  ExprRef number = binary(Op::Remainder, makeVariable(spread.id), together);
+  if (countOf(*round) > 1)
+    number = binary(Op::Add, number, binary(Op::Multiply, makeVariable(round), together));
+  Block code;
+  const ExprRef item = define(code, makeLocal("item", Scalar::U32), number);
+  Block body = codeOfItem(nest, shape, item, spread.checks);
+  if (shape.items % together != 0)
+    body = {{If{binary(Op::Less, item, shape.items), std::move(body)}}};
+  llvm::append_range(code, body);
+  step.code = declareIndices(countOf(*round) > 1 ? Block{makeLoop(round, code)} : code);
+  return step;
+}
+
+Spread finish(const Candidate &best, const Checks &checks) {
+  Spread spread = best.memory;
+  spread.isTeam = best.target.isTeam;
+  spread.firings = best.tile->firings;
+  spread.inputs = best.tile->inputs;
+  spread.outputs = best.tile->outputs;
+  spread.id = makeLocal("id", Scalar::U32);
+  spread.checks = checks;
+  for (const Nest &nest : best.nests)
+    spread.steps.push_back(makeStep(nest, spread, best.target));
+  return spread;
+}
+
+/// The outermost loops of `code` that the search could not spread and that do much work.
+void listSerialLoops(const Block &code, std::map<uint32_t, std::string> &obstacles,
+                     std::vector<Obstacle> &found) {
+  for (const Stmt &stmt : code) {
+    const VariableRef index = indexOf(stmt);
+    const bool isLong = std::holds_alternative<Loop>(stmt.node) &&
+                        (!index || estimateWork(declareIndices({stmt})) >= leastWork);
+    if (auto obstacle =
+            isLong ? obstacles.extract(stmt.location.id) : decltype(obstacles.extract(0)){})
+      found.push_back({obstacle.mapped(), stmt.location});
+    forEachBlock(stmt, [&](const Block &inner) { listSerialLoops(inner, obstacles, found); });
+  }
+}
+
+} // namespace
+
+const SpreadVerdict &Spreader::of(NodeId id) {
+  const Node &node = graph_.nodes[id];
+  std::vector<int64_t> pops;
+  for (const EdgeId edge : node.inputs)
+    pops.push_back(graph_.edges[edge].pop);
+  const auto [entry, isNew] = verdicts_.try_emplace({node.op.get(), pops});
+  if (isNew && settings_.enables("parallel-loops") && effortLeft_ > 0 && codeLeft_ > 0 &&
+      estimateWork(node.op->work) >= leastWork)
+    entry->second = search(*node.op, pops);
+  return entry->second;
+}
+
+SpreadVerdict Spreader::search(const Operator &op, const std::vector<int64_t> &pops) {
+  const std::optional<CountedWork> work = countWork(op.work, inspector_);
+  if (!work)
+    return {nullptr, {{"the firing has too much code, or nests too deeply", op.location}}};
+  if (const std::optional<Location> place = findReturn(work->code))
+    return {nullptr, {{"it may end the firing early", *place}}};
+  const bool canFault = !work->checks.in(work->code).empty();
+  const std::optional<Location> unbounded = findUnboundedLoop(work->code);
+  if (canFault && unbounded)
+    return {nullptr, {{"it might not end after a fault elsewhere in the firing", *unbounded}}};
+
+  const FloatRules floats(work->code, settings_);
+  Tile single{op.inputs, op.outputs, {}, pops};
+  for (const VariableRef &window : op.outputs)
+    llvm::append_range(single.code, zeroUnwritten(work->code, window));
+  llvm::append_range(single.code, floats.simplify(work->code));
+  // The last tile of a stream may be partly garbage.
+  const std::optional<Tile> joined =
+      !canFault && !unbounded && readsLargeTable(single.code) ? joinFirings(single) : std::nullopt;
+
+  DependenceTest test(work->checks, floats, inspector_, settings_.enables("loop-reductions"));
+  NestFinder finder(work->checks, test, effortLeft_);
+  Candidate best;
+  auto consider = [&](const Tile &tile, bool isTeam) {
+    Candidate candidate{&tile, targetOf(tile, isTeam, settings_)};
+    NestSequence sequence = finder.find(tile.code, candidate.target);
+    if ((isTeam && sequence.nests.size() == 1) ||
+        llvm::all_of(sequence.nests, [](const Nest &nest) { return nest.axes.empty(); }))
+      return;
+    candidate.nests = std::move(sequence.nests);
+    placeVariables(candidate);
+    if (candidate.cost < best.cost)
+      best = std::move(candidate);
+  };
+  consider(single, /*isTeam=*/false);
+  if (settings_.enables("teams"))
+    consider(single, /*isTeam=*/true);
+  if (joined)
+    consider(*joined, /*isTeam=*/false);
+
+  SpreadVerdict verdict;
+  const double whole =
+      chooseShape(profile({{}, single.code}), {}, targetOf(single, false, settings_)).cost;
+  if (best.cost * leastGain < whole) {
+    verdict.spread = std::make_shared<const Spread>(finish(best, work->checks));
+    for (const Spread::Step &step : verdict.spread->steps) {
+      codeLeft_ -= sizeOf(step.code);
+      listSerialLoops(step.code, finder.obstacles, verdict.serialLoops);
+    }
+  } else {
+    listSerialLoops(single.code, finder.obstacles, verdict.serialLoops);
+  }
+  return verdict;
+}
+
+} // namespace costream

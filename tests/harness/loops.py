@@ -1,0 +1,151 @@
+"""Compares large firings with the interpreter: the sections of tests/loops.txt, or random ones."""
+
+import argparse
+import re
+import sys
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from random_loops import LENGTH, random_firing
+from toolchain import ROOT, Failure, Runner, Toolchain, execute, run_tests
+
+HEAD = f"""#define N {LENGTH}
+#define H 30
+#define W (N / H)
+extern int unknown;
+int clamp(int v, int most) {{ if (v < 0) return 0; if (v > most) return most; return v; }}
+"""
+#: Reading `unknown` keeps a firing from being unrolled, as its size would in a real program.
+OPERATOR = """
+composite Case{number}(input stream<T x> In, output stream<T x> Out) {{
+  Out = Case{number}(In) {{
+    {state}
+    work {{ int unused = unknown; {work} }}
+    window {{ In tumbling(N); Out tumbling(N); }}
+  }};
+}}"""
+MAIN = """
+composite Main(input stream<T x> In, output stream<T x> Out) {{
+  Out = splitjoin(In) {{ split duplicate(); {adds} join roundrobin(N); }};
+}}"""
+SPREAD = r"^(?!.*in order).* over "
+#: Of a case's largest output, for floats under --fp=fast.
+TOLERANCE = 1e-5
+
+
+@dataclass
+class Section:
+    name: str
+    type: str
+    cases: list[str] = field(default_factory=list)
+
+    def program(self) -> str:
+        text = f"{HEAD}typedef {self.type} T;"
+        for number, case in enumerate(self.cases):
+            state, _, work = case.partition("::")[0].rpartition("$")
+            text += OPERATOR.format(number=number, state=state, work=work)
+        return text + MAIN.format(adds="".join(f"add Case{n}();" for n in range(len(self.cases))))
+
+
+def read_sections() -> dict[str, Section]:
+    sections: list[Section] = []
+    for line in (ROOT / "tests/loops.txt").read_text().splitlines():
+        if line.startswith("["):
+            name, scalar = line.strip("[]").split()
+            sections.append(Section(name, scalar))
+        elif line.startswith(" "):
+            sections[-1].cases[-1] += "\n" + line
+        elif line and not line.startswith("#"):
+            sections[-1].cases.append(line)
+    return {section.name: section for section in sections}
+
+
+def check_explanations(section: Section, said: str) -> None:
+    for number, case in enumerate(section.cases):
+        paragraph = next(part for part in said.split("\n\n") if f" Case{number} (" in part)
+        pattern = case.partition("::")[2].strip() or SPREAD
+        if not re.search(pattern, paragraph, re.DOTALL):
+            raise Failure(f"{case}\nis not explained by /{pattern}/:\n{paragraph}")
+
+
+def check_section(
+    tools: Toolchain, section: Section, flags: list[str], explains: bool, folder: Path
+) -> None:
+    source = folder / "program.cos"
+    source.write_text(section.program())
+    if explains:
+        check_explanations(section, execute([tools.costreamc, "explain", source], folder).stdout)
+    compiled = tools.compile(source, flags, folder)
+    is_float = section.type == "float"
+
+    def run(runner: Runner, *args: str) -> NDArray[Any]:
+        runner.run(["--in=in.bin", "--out=out.bin", *args], folder)
+        tokens = np.fromfile(folder / "out.bin", "f4" if is_float else "i4")
+        return tokens.astype("f8").reshape(-1, len(section.cases), LENGTH)
+
+    runs = [(compiled.native, 11, ["--expansion=3"]), (compiled.simulated, 2, [])]
+    for runner, firings, args in runs:
+        if not runner:
+            continue
+        tokens = np.random.default_rng(firings).uniform(-1, 1, firings * LENGTH + 5)
+        (tokens.astype("f4") if is_float else (tokens * 2**31).astype("i4")).tofile(
+            folder / "in.bin"
+        )
+        want, got = run(tools.interpreter(source)), run(runner, *args)
+        if got.shape != want.shape:
+            raise Failure(f"{runner.name} gave {got.size} tokens, expected {want.size}")
+        for number, case in enumerate(section.cases):
+            a, b = got[:, number].ravel(), want[:, number].ravel()
+            tolerance = TOLERANCE * np.abs(b).max() * (is_float and "--fp=strict" not in flags)
+            if len(wrong := np.flatnonzero(~(np.abs(a - b) <= tolerance))):
+                at = wrong[0]
+                raise Failure(f"{case}\n{runner.name}: [{at}] is {a[at]}, not {b[at]}")
+
+
+def check_fault(tools: Toolchain, seed: int, folder: Path) -> None:
+    """Both runs must end alike: well, or at one place after the same output."""
+    source = folder / "program.cos"
+    source.write_text(Section("", "int", [random_firing(seed, faults=True)]).program())
+    np.random.default_rng(seed).integers(-(2**31), 2**31, 40 * LENGTH, "i4").tofile(
+        folder / "in.bin"
+    )
+    outcomes = []
+    for runner in (tools.interpreter(source), tools.compile(source, [], folder).native):
+        command = [*runner.command, "--quiet", "--in=in.bin", "--out=-", "--out-format=txt"]
+        done = execute(command, folder, status=None)
+        outcomes.append((done.returncode, re.findall(r":\d+:\d+: error", done.stderr), done.stdout))
+    if outcomes[0] != outcomes[1]:
+        raise Failure(f"{source.read_text()}\n{outcomes[1][:2]}, expected {outcomes[0][:2]}")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    Toolchain.add_options(parser)
+    parser.add_argument("sections", nargs="*")
+    parser.add_argument("--disable", help="steps to compile without")
+    parser.add_argument("--seed", type=int, default=0, help="of the first random firing")
+    parser.add_argument("--random", type=int, default=0, help="programs of six random firings")
+    parser.add_argument("--faults", type=int, default=0, help="random firings that may fault")
+    options = parser.parse_args()
+    tools = Toolchain.from_options(options)
+    flags = [f"--disable={options.disable}"] if options.disable else []
+    tests = []
+    for section in map(read_sections().__getitem__, options.sections):
+        tests.append((section.name, partial(check_section, tools, section, flags, not flags)))
+        if section.type == "float" and not flags:
+            tests.append(("strict", partial(check_section, tools, section, ["--fp=strict"], False)))
+    for seed in range(options.seed, options.seed + 6 * options.random, 6):
+        section = Section("random", "int", [random_firing(seed + n) for n in range(6)])
+        tests.append((f"seed {seed}", partial(check_section, tools, section, flags, False)))
+    for seed in range(options.seed, options.seed + options.faults):
+        tests.append((f"fault {seed}", partial(check_fault, tools, seed)))
+    return run_tests(tests)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
