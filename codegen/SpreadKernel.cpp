@@ -87,7 +87,8 @@ private:
         continue;
       exprs_.place(*variable, offset ? "global" : "local");
       if (!offset) {
-        lines += fmt::format("local {};\n", module.declare(variable->type, exprs_.name(*variable)));
+        lines += fmt::format("local {} __attribute__((aligned(16)));\n",
+                             module.declare(variable->type, exprs_.name(*variable)));
         continue;
       }
       const std::string stride = number(spread_.scratchBytes);

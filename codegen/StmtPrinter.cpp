@@ -3,6 +3,7 @@
 #include "codegen/Text.h"
 #include "ir/Walk.h"
 #include "transform/Effects.h"
+#include "transform/loops/Pack.h"
 #include "transform/loops/Reductions.h"
 
 #include <fmt/format.h>
@@ -178,7 +179,23 @@ private:
     return node.value ? fmt::format("return {};\n", whole(*node.value)) : leave();
   }
 
+  std::string printPackedCopy(const Expr &to, const Expr &from) {
+    const bool loads = !to.type.isScalar();
+    const Expr &array = loads ? to : from;
+    const Expr &first = loads ? from : to;
+    const std::string count = array.type.length() > 1 ? std::to_string(array.type.length()) : "";
+    const std::string memory =
+        fmt::format("*({}{}{} *)&{}", exprs_.qualifiersOf(rootOf(first).get()),
+                    module_.declare(array.type.element(), ""), count, exprs_.print(first));
+    return fmt::format(fmt::runtime(count.empty() ? (loads ? "{1}[0] = {0};\n" : "{0} = {1}[0];\n")
+                                    : loads       ? "vstore{2}({0}, 0, {1});\n"
+                                                  : "{0} = vload{2}(0, {1});\n"),
+                       memory, exprs_.print(array), count);
+  }
+
   std::string print(const Call &node) {
+    if (node.callee == &loops::packedCopy())
+      return printPackedCopy(*node.result, *node.arguments[0]);
     if (node.callee == &loops::atomicAdd()) {
       const std::string total = exprs_.print(*node.result);
       return fmt::format("atomic_add(&{}, {});\n", total, whole(*node.arguments[0]));

@@ -57,7 +57,8 @@ NestSequence NestFinder::find(const Block &firing, const NestTarget &target) {
 }
 
 NestSequence NestFinder::keepWhole(const Axes &axes, const Block &body) {
-  Nest nest{axes, withFreshLocals(promoteToScalars(prune(body, checks_), checks_))};
+  Nest nest{axes,
+            unrollInnermost(withFreshLocals(promoteToScalars(prune(body, checks_), checks_)))};
   if (nest.body.empty())
     return {};
   const NestProfile measures = profile(nest);

@@ -2,6 +2,7 @@
 
 #include "transform/loops/Affine.h"
 #include "transform/loops/Jam.h"
+#include "transform/loops/Pack.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -49,29 +50,26 @@ Block transposeTables(const Block &body, const VariableRef &lanes, const Checks 
 }
 
 ExprRef sum(const ExprRef &a, const ExprRef &b, int64_t scale) {
-  if (b->kind == Expr::Kind::Literal && b->value.isZero())
-    return a;
-  const ExprRef scaled = scale == 1 ? b : binary(Op::Multiply, b, scale);
-  return a ? binary(Op::Add, a, scaled) : scaled;
+  return respell(binary(Op::Add, a, binary(Op::Multiply, b, scale)));
 }
 
-/// Defines in `code` the first iteration that `item` does along each axis.
+/// The first iteration that `item` does along each axis. The digits are defined in `code` as
+/// indices, so that addresses stay affine, and show how they are aligned.
 std::vector<ExprRef> defineOrigins(Block &code, const Nest &nest, const NestShape &shape,
                                    const ExprRef &item) {
-  std::vector<ExprRef> origins(nest.axes.size());
-  std::vector<int64_t> lasts(nest.axes.size());
+  std::vector<ExprRef> origins(nest.axes.size(), integer(0));
   int64_t place = 1;
   for (const NestShape::Digit &digit : shape.digits) {
+    if (digit.radix == 1)
+      continue;
     ExprRef value = place == 1 ? item : binary(Op::Divide, item, place);
     place *= digit.radix;
     if (place < shape.items)
       value = binary(Op::Remainder, value, digit.radix);
-    origins[digit.axis] = sum(origins[digit.axis], convert(value, Scalar::I32), digit.weight);
-    lasts[digit.axis] += (digit.radix - 1) * digit.weight;
+    value =
+        define(code, makeIndex(*nest.axes[digit.axis], digit.radix), convert(value, Scalar::I32));
+    origins[digit.axis] = sum(origins[digit.axis], value, digit.weight);
   }
-  // As indices they keep addresses affine, so those of a run differ by plain constants.
-  for (auto [origin, axis, last] : llvm::zip(origins, nest.axes, lasts))
-    origin = define(code, makeIndex(*axis, last + 1), origin);
   return origins;
 }
 
@@ -93,7 +91,7 @@ ExprRef testInside(const Nest &nest, const NestShape &shape, const std::vector<E
 } // namespace
 
 Block codeOfItem(const Nest &nest, const NestShape &shape, const ExprRef &item,
-                 const Checks &checks) {
+                 const NestTarget &target, const Checks &checks) {
   if (nest.axes.empty())
     return nest.body;
   const Block body = transposeTables(nest.body, nest.axes[shape.digits[0].axis], checks);
@@ -115,7 +113,9 @@ Block codeOfItem(const Nest &nest, const NestShape &shape, const ExprRef &item,
     rolled[axis] = sum(origins[axis], makeVariable(steps.back()), stride);
   }
 
-  const Block jammed = rewrite(jam(body, nest.axes, copies), respell);
+  const Block jammed =
+      pack(rewrite(jam(body, nest.axes, copies), respell), checks,
+           [&](const VariableRef &variable) { return target.alignmentOf(variable); });
   const ExprRef isWhole = testInside(nest, shape, copies.back());
   if (!isWhole) {
     llvm::append_range(code, jammed);

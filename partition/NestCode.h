@@ -9,6 +9,6 @@ namespace costream {
 /// The code for work-item number `item`, an `unsigned` below `shape.items`. Constant tables are
 /// laid out afresh where that lets neighbouring work-items read neighbouring entries.
 Block codeOfItem(const Nest &nest, const NestShape &shape, const ExprRef &item,
-                 const loops::Checks &checks);
+                 const NestTarget &target, const loops::Checks &checks);
 
 } // namespace costream

@@ -6,6 +6,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include <map>
+#include <numeric>
 
 namespace costream {
 namespace {
@@ -13,20 +14,8 @@ namespace {
 using namespace loops;
 
 constexpr double unknownTrips = 8;
-/// Drivers unroll the loops of this many iterations in all, if they hold no longer one.
-constexpr int64_t mostUnrolled = 49;
 /// A private array that is larger than this lives in global memory.
 constexpr int64_t largestArrayInRegisters = 256;
-
-/// The iterations of the innermost loops in `loop`, or zero if they are not few.
-int64_t unrolledTrips(const Stmt &loop) {
-  const VariableRef index = indexOf(loop);
-  int64_t inner = 1;
-  for (const Stmt &stmt : index ? bodyOf(loop) : Block{})
-    if (hasLoop({stmt}))
-      inner = std::min(inner * unrolledTrips(stmt), mostUnrolled + 1);
-  return index && inner * countOf(*index) <= mostUnrolled ? inner * countOf(*index) : 0;
-}
 
 class Probe {
 public:
@@ -155,13 +144,6 @@ private:
   void runLoop(const Stmt &stmt) {
     const Loop &loop = std::get<Loop>(stmt.node);
     const VariableRef index = indexOf(stmt);
-    if (unrolledTrips(stmt) > 0) {
-      for (int64_t trip = 0; trip < countOf(*index); ++trip) {
-        values_[index] = Value::ofInteger(Scalar::I32, trip);
-        run(loop.body);
-      }
-      return;
-    }
     const Variables changed = changedBy({stmt});
     totals.accumulators = std::max<int>(
         totals.accumulators,
@@ -205,12 +187,19 @@ NestProfile profile(const Nest &nest) {
       stride.push_back(there.offset - here.offset);
   }
 
+  const Variables written = writtenIn(nest.body);
+  Variables updated;
+  for (const Probe::Access &access : middle.accesses)
+    if (!access.isStore && written.contains(rootOf(*access.place)))
+      updated.insert(rootOf(*access.place));
+
   NestProfile result = middle.totals;
   result.codeSize = sizeOf(nest.body);
   std::map<std::tuple<const Variable *, int, bool, std::vector<int64_t>>, size_t> streamOf;
   for (auto [access, stride] : llvm::zip(middle.accesses, strides)) {
     const Expr &place = *access.place;
     const VariableRef root = rootOf(place);
+    const std::optional<Affine> address = addressOf(place);
     const auto [entry, isNew] = streamOf.try_emplace(
         {root.get(), access.context.id, access.isStore, stride}, result.streams.size());
     if (isNew)
@@ -218,12 +207,19 @@ NestProfile profile(const Nest &nest) {
                                 .size = place.type.size(),
                                 .isStore = access.isStore,
                                 .isAtomic = access.isAtomic,
-                                .isShared = access.context.isShared && !access.isStore,
+                                .isShared = access.context.isShared,
                                 .isMovable = root->storage == Variable::Storage::Constant &&
-                                             place.type.isScalar() && addressOf(place),
+                                             place.type.isScalar() && address,
                                 .strides = stride,
                                 .runs = access.context.runs});
-    result.streams[entry->second].offsets.insert(access.offset);
+    NestProfile::Stream &stream = result.streams[entry->second];
+    stream.offsets.insert(address ? address->constant : access.offset);
+    if (!address || access.isAtomic || !stream.isShared || updated.contains(root))
+      stream.alignment = 1;
+    else
+      for (const Affine::Term &term : address->terms)
+        if (!llvm::is_contained(nest.axes, term.atom->variable))
+          stream.alignment = std::gcd(stream.alignment, term.factor);
   }
   return result;
 }

@@ -25,6 +25,8 @@ struct NestProfile {
     bool isShared = false;
     /// A constant table at an affine address, which can be laid out afresh.
     bool isMovable = false;
+    /// What divides the moves of its address in inner loops; 1 if it cannot be packed.
+    int64_t alignment = 16;
     std::vector<int64_t> strides; ///< In bytes, for each axis.
     std::set<int64_t> offsets;
     double runs = 1; ///< Of each of `offsets`.
@@ -33,13 +35,13 @@ struct NestProfile {
   std::vector<Stream> streams;
   double slots = 0;     ///< Of arithmetic and private arrays.
   double loopSlots = 0; ///< Of counted loops' own tests, which jammed iterations share.
-  int accumulators = 0; ///< The scalars that a long loop keeps.
+  int accumulators = 0; ///< The scalars that a loop keeps.
   int64_t privateBytes = 0;
   int64_t codeSize = 0;
 };
 
 /// Runs the middle iteration and its neighbours on made-up tokens, so any spelling of an address
-/// shows its strides. It goes once through each branch and each long loop.
+/// shows its strides. It goes once through each branch and each loop.
 NestProfile profile(const Nest &nest);
 
 } // namespace costream

@@ -1,6 +1,7 @@
 #include "partition/NestShape.h"
 
 #include "partition/DeviceModel.h"
+#include "transform/loops/Pack.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -20,18 +21,17 @@ constexpr double slotsPerLaunch = 1e8;
 constexpr double slotsPerBarrier = 20;
 constexpr double slotsPerDigit = 4;
 constexpr double slotsPerLocalAtomic = 12;
-constexpr double slotsPerGlobalAtomic = 250;
+constexpr double slotsPerGlobalAtomic = 1000;
 /// What one work-item waits for: an instruction, and a batch of loads.
 constexpr double cyclesPerSlot = 4;
 constexpr double cyclesPerLocalLoad = 30;
 constexpr double cyclesPerGlobalLoad = 600;
 /// A driver unrolls a loop so that this many iterations wait together.
-constexpr double tripsPerWait = 4;
+constexpr double tripsPerWait = 2;
 
 constexpr int64_t runSizes[] = {1, 2, 3, 4, 5, 6, 7, 8, 16};
 constexpr int64_t mostAccumulators = 64;
 constexpr int64_t longestPlainRun = 16;
-constexpr int64_t largestJammedCode = 8000;
 constexpr int64_t largestJammedArrays = 256;
 constexpr int64_t patchWidth = 8;
 constexpr int64_t mostItems = 1 << 28;
@@ -42,6 +42,9 @@ int64_t ceilDivide(int64_t a, int64_t b) { return (a + b - 1) / b; }
 struct Layout {
   std::vector<size_t> order;
   bool isPatch = false;
+  /// Runs along the first axis are unbroken, which lets them be packed. Otherwise they are spread
+  /// out, so that neighbouring work-items stay neighbours.
+  bool isDense = false;
 };
 
 class Shaper {
@@ -50,13 +53,24 @@ public:
       : profile_(profile), axes_(axes), target_(target) {}
 
   NestShape run() const {
-    std::vector<int64_t> sizes(axes_.size(), 1);
+    const std::vector<int64_t> sizes(axes_.size(), 1);
     Layout layout;
     NestShape best{.cost = HUGE_VAL};
     for (const Layout &candidate : listLayouts())
       if (NestShape shape = build(candidate, sizes); shape.cost < best.cost)
         std::tie(layout, best) = std::pair(candidate, std::move(shape));
-    for (bool improves = target_.blocksRegisters && std::isfinite(best.cost); improves;) {
+    if (axes_.empty() || !target_.blocksRegisters || !std::isfinite(best.cost))
+      return best;
+    const NestShape sparse = lengthenRuns(layout, best);
+    layout.isDense = true;
+    const NestShape dense = target_.packs ? lengthenRuns(layout, best) : sparse;
+    return dense.cost < sparse.cost ? dense : sparse;
+  }
+
+private:
+  NestShape lengthenRuns(const Layout &layout, NestShape best) const {
+    std::vector<int64_t> sizes(axes_.size(), 1);
+    for (bool improves = true; improves;) {
       improves = false;
       for (const std::vector<int64_t> &trial : listNeighbours(sizes))
         if (NestShape shape = build(layout, trial); shape.cost < best.cost * 0.98)
@@ -65,7 +79,6 @@ public:
     return best;
   }
 
-private:
   std::vector<Layout> listLayouts() const {
     // Other things being equal, go through memory in the order of the stores.
     std::vector<double> reach(axes_.size());
@@ -113,24 +126,23 @@ private:
     }
     return (profile_.accumulators > 0 ? copies * profile_.accumulators <= mostAccumulators
                                       : copies <= longestPlainRun) &&
-           copies * profile_.codeSize <= largestJammedCode &&
+           copies * profile_.codeSize <= target_.largestCode &&
            copies * profile_.privateBytes <= largestJammedArrays;
   }
 
-  /// Runs along the first axis are spread out, so that neighbouring work-items stay neighbours.
   NestShape build(const Layout &layout, const std::vector<int64_t> &sizes) const {
     NestShape shape{.runs = std::vector<NestShape::Run>(axes_.size())};
     for (const size_t axis : layout.order) {
       const int64_t radix = ceilDivide(countOf(*axes_[axis]), sizes[axis]);
-      const bool isFirst = shape.digits.empty();
-      shape.digits.push_back({axis, radix, isFirst ? 1 : sizes[axis]});
-      shape.runs[axis] = {sizes[axis], isFirst ? radix : 1};
+      const bool isSparse = shape.digits.empty() && !layout.isDense;
+      shape.digits.push_back({axis, radix, isSparse ? 1 : sizes[axis]});
+      shape.runs[axis] = {sizes[axis], isSparse ? radix : 1};
     }
     if (layout.isPatch) {
       const size_t axis = layout.order[0];
       const int64_t rest = ceilDivide(std::exchange(shape.digits[0].radix, patchWidth), patchWidth);
       shape.digits.insert(shape.digits.begin() + 2, {axis, rest, patchWidth * sizes[axis]});
-      shape.runs[axis].stride = patchWidth;
+      shape.runs[axis].stride = layout.isDense ? 1 : patchWidth;
     }
     for (const NestShape::Digit &digit : shape.digits)
       shape.items = std::min(shape.items * digit.radix, mostItems);
@@ -139,7 +151,7 @@ private:
   }
 
   bool isLocal(const Stream &stream) const {
-    return target_.isTeam && stream.variable->storage == Variable::Storage::Local &&
+    return target_.isTeam && target_.isShared(stream.variable) &&
            stream.variable->type.size() <= device::localMemoryBytes &&
            !target_.spilled.contains(stream.variable);
   }
@@ -148,45 +160,56 @@ private:
   int64_t advanceOf(const VariableRef &variable) const {
     if (const auto known = target_.advances.find(variable); known != target_.advances.end())
       return known->second;
-    const bool isOwn = variable->storage == Variable::Storage::Local ||
-                       variable->storage == Variable::Storage::Output;
-    return isOwn ? variable->type.size() : 0;
+    return target_.isShared(variable) ? variable->type.size() : 0;
   }
 
-  double accessCost(const Stream &stream, const NestShape &shape) const {
+  double accessCost(const Stream &stream, int64_t width, const NestShape &shape) const {
     if (stream.isAtomic)
       return isLocal(stream) ? slotsPerLocalAtomic : slotsPerGlobalAtomic;
-    device::WarpAccess warp{.bytes = static_cast<int>(std::min<int64_t>(stream.size, 16))};
+    device::WarpAccess warp{.bytes = static_cast<int>(std::min<int64_t>(width, 16))};
     const int64_t whole = stream.variable->type.size();
     for (int lane = 0; lane < device::warpSize; ++lane) {
       int64_t rest = lane;
       int64_t offset = 0;
       for (const NestShape::Digit &digit : shape.digits) {
-        int64_t stride = stream.strides[digit.axis];
-        if (stream.isMovable && stride != 0 && digit.axis == shape.digits[0].axis)
-          stride = stream.size;
-        offset += rest % digit.radix * digit.weight * stride;
+        offset += rest % digit.radix * digit.weight * strideOf(stream, digit.axis, shape);
         rest /= digit.radix;
       }
       warp.addresses[lane] =
           std::abs(offset) % whole + (target_.isTeam ? 0 : rest * advanceOf(stream.variable));
     }
-    return static_cast<double>(ceilDivide(stream.size, 16)) *
+    return static_cast<double>(ceilDivide(width, 16)) *
            (isLocal(stream) ? device::localAccessCost(warp)
                             : device::globalAccessCost(warp, stream.isStore));
   }
 
-  /// How many of a stream's accesses one work-item makes, after those that its iterations share.
-  static double countAccesses(const Stream &stream, const NestShape &shape) {
+  /// The bytes that a step along `axis` moves a stream by, once its table is laid out afresh.
+  static int64_t strideOf(const Stream &stream, size_t axis, const NestShape &shape) {
+    const bool moves =
+        stream.isMovable && axis == shape.digits[0].axis && stream.strides[axis] != 0;
+    return moves ? stream.size : stream.strides[axis];
+  }
+
+  /// By width: how many of a stream's accesses a work-item makes, once they are shared and packed.
+  std::map<int64_t, double> countAccesses(const Stream &stream, const NestShape &shape) const {
     std::vector<int64_t> offsets(stream.offsets.begin(), stream.offsets.end());
-    for (auto [run, stride] : llvm::zip(shape.runs, stream.strides))
-      for (size_t at = 0, before = offsets.size(); at < before * (run.size - 1); ++at)
-        offsets.push_back(offsets[at] + run.stride * stride);
-    if (stream.isShared) {
-      llvm::sort(offsets);
-      offsets.erase(std::unique(offsets.begin(), offsets.end()), offsets.end());
+    for (size_t axis = 0; axis < axes_.size(); ++axis) {
+      const auto [size, stride] = shape.runs[axis];
+      for (size_t at = 0, before = offsets.size(); at < before * (size - 1); ++at)
+        offsets.push_back(offsets[at] + stride * stream.strides[axis]);
     }
-    return static_cast<double>(offsets.size());
+    if (!stream.isShared || stream.isAtomic)
+      return {{stream.size, static_cast<double>(offsets.size())}};
+    llvm::sort(offsets);
+    offsets.erase(std::unique(offsets.begin(), offsets.end()), offsets.end());
+    int64_t alignment = std::gcd(stream.alignment, target_.alignmentOf(stream.variable));
+    for (const NestShape::Digit &digit : shape.digits)
+      if (digit.radix > 1)
+        alignment = std::gcd(alignment, digit.weight * strideOf(stream, digit.axis, shape));
+    std::map<int64_t, double> counts;
+    for (const auto &[offset, width] : loops::packOffsets(offsets, stream.size, alignment))
+      ++counts[width];
+    return counts;
   }
 
   /// Each part of a variable crosses to the chip at most once, given that caches keep it.
@@ -230,9 +253,13 @@ private:
     double slots = issued;
     double waiting = 0;
     for (const Stream &stream : profile_.streams) {
-      const double accesses = countAccesses(stream, shape) * stream.runs;
-      issued += accesses;
-      slots += accesses * accessCost(stream, shape);
+      for (const auto &[width, count] : countAccesses(stream, shape)) {
+        // Narrow scalars are shifted into and out of their words.
+        const int64_t shifts = stream.size < 4 && width > stream.size ? width / stream.size : 0;
+        issued += count * stream.runs * static_cast<double>(1 + shifts);
+        slots +=
+            count * stream.runs * (accessCost(stream, width, shape) + static_cast<double>(shifts));
+      }
       const double waits =
           std::max(1.0, stream.runs / tripsPerWait) * (stream.isShared ? 1 : copies);
       if (!stream.isStore)
@@ -264,6 +291,19 @@ private:
 };
 
 } // namespace
+
+bool NestTarget::isShared(const VariableRef &variable) const {
+  return (variable->storage == Variable::Storage::Local ||
+          variable->storage == Variable::Storage::Output) &&
+         !advances.contains(variable);
+}
+
+int64_t NestTarget::alignmentOf(const VariableRef &variable) const {
+  const int64_t widest = packs ? device::vectorBytes : 1;
+  if (const auto advance = advances.find(variable); advance != advances.end())
+    return std::gcd(advance->second, widest);
+  return isShared(variable) || variable->storage == Variable::Storage::Constant ? widest : 1;
+}
 
 NestShape chooseShape(const NestProfile &profile, llvm::ArrayRef<VariableRef> axes,
                       const NestTarget &target) {

@@ -11,11 +11,19 @@ struct NestTarget {
   /// launch of its own.
   bool isTeam = false;
   bool blocksRegisters = true;
+  bool packs = true;
+  /// Of one nest once it is jammed, in statements and expressions.
+  int64_t largestCode = 12'000;
   double firingsPerBatch = 1;
-  /// The bytes from one firing's input window to the next one's.
+  /// The bytes from one firing's window to the next one's.
   std::unordered_map<VariableRef, int64_t> advances;
   /// A team's variables that did not fit in local memory.
   loops::Variables spilled;
+
+  /// Whether steps pass `variable` on, in local memory or scratch.
+  bool isShared(const VariableRef &variable) const;
+  /// The width of the accesses that its start allows.
+  int64_t alignmentOf(const VariableRef &variable) const;
 };
 
 /// The work-item's number is read as digits, fastest first, and each adds to one axis.

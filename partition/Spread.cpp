@@ -25,6 +25,8 @@ constexpr double leastGain = 1.3;
 constexpr double batchBytes = 128 << 20;
 /// Each launch is a kernel for the driver to build, and takes its time however short the stream.
 constexpr double penaltyPerLaunch = 0.02;
+/// Jamming stops at this many statements and expressions, which the driver builds at a cold start.
+constexpr int64_t codePerOperator = 30'000;
 constexpr int64_t mostScratchBytes = 256 << 20;
 /// Firings that read a table beyond the first cache run together, so that they share its entries.
 constexpr int64_t largeTableBytes = 32 << 10;
@@ -96,6 +98,27 @@ std::optional<Tile> joinFirings(Tile tile) {
   return tile;
 }
 
+/// Keeps the small outputs that the code reads back apart from their windows until the end, so that
+/// a team can have them in local memory.
+Tile withOutputsApart(Tile tile) {
+  Variables read;
+  forEachAccess(tile.code, [&](const ExprRef &place, bool isWrite) {
+    if (!isWrite)
+      read.insert(rootOf(*place));
+  });
+  for (VariableRef &window : tile.outputs) {
+    if (!read.contains(window) || window->type.size() > device::localMemoryBytes)
+      continue;
+    const VariableRef kept = std::exchange(window, std::make_shared<const Variable>(*window));
+    const VariableRef index = makeIndex({.name = "copying"}, kept->type.length());
+    const ExprRef at = countOf(*index) > 1 ? makeVariable(index) : integer(0);
+    const Stmt copy{
+        Assign{makeElement(makeVariable(window), at), makeElement(makeVariable(kept), at)}};
+    tile.code.push_back(countOf(*index) > 1 ? makeLoop(index, {copy}) : copy);
+  }
+  return tile;
+}
+
 bool readsLargeTable(const Block &code) {
   return llvm::any_of(mentionedIn(code), [](const VariableRef &variable) {
     const Variable::Storage storage = variable->storage;
@@ -105,12 +128,14 @@ bool readsLargeTable(const Block &code) {
 }
 
 NestTarget targetOf(const Tile &tile, bool isTeam, const Settings &settings) {
-  NestTarget target{.isTeam = isTeam, .blocksRegisters = settings.enables("register-blocking")};
+  NestTarget target{.isTeam = isTeam,
+                    .blocksRegisters = settings.enables("register-blocking"),
+                    .packs = settings.enables("packing")};
   int64_t busiest = 1;
   for (auto [window, pop] : llvm::zip(tile.inputs, tile.pops))
     busiest = std::max(busiest, target.advances[window] = pop * window->type.element().size());
   for (const VariableRef &window : tile.outputs)
-    busiest = std::max(busiest, window->type.size());
+    busiest = std::max(busiest, target.advances[window] = window->type.size());
   target.firingsPerBatch = std::max(1.0, batchBytes / static_cast<double>(busiest));
   return target;
 }
@@ -121,7 +146,7 @@ void placeVariables(Candidate &candidate) {
   for (const Nest &nest : candidate.nests) {
     const Variables declared = declaredIn(makeLoops(nest.axes, nest.body));
     for (const VariableRef &variable : mentionedIn(nest.body))
-      if (variable->storage == Variable::Storage::Local && !declared.contains(variable))
+      if (candidate.target.isShared(variable) && !declared.contains(variable))
         shared.insert(variable);
   }
   std::vector<VariableRef> bySize = shared.takeVector();
@@ -161,7 +186,7 @@ Spread::Step makeStep(const Nest &nest, const Spread &spread, const NestTarget &
     number = binary(Op::Add, number, binary(Op::Multiply, makeVariable(round), together));
   Block code;
   const ExprRef item = define(code, makeLocal("item", Scalar::U32), number);
-  Block body = codeOfItem(nest, shape, item, spread.checks);
+  Block body = codeOfItem(nest, shape, item, target, spread.checks);
   if (shape.items % together != 0)
     body = {{If{binary(Op::Less, item, shape.items), std::move(body)}}};
   llvm::append_range(code, body);
@@ -240,13 +265,16 @@ SpreadVerdict Spreader::search(const Operator &op, const std::vector<int64_t> &p
         llvm::all_of(sequence.nests, [](const Nest &nest) { return nest.axes.empty(); }))
       return;
     candidate.nests = std::move(sequence.nests);
+    candidate.target.largestCode =
+        std::min(candidate.target.largestCode, codePerOperator / std::ssize(candidate.nests));
     placeVariables(candidate);
     if (candidate.cost < best.cost)
       best = std::move(candidate);
   };
   consider(single, /*isTeam=*/false);
+  const Tile team = withOutputsApart(single);
   if (settings_.enables("teams"))
-    consider(single, /*isTeam=*/true);
+    consider(team, /*isTeam=*/true);
   if (joined)
     consider(*joined, /*isTeam=*/false);
 

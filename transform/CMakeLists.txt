@@ -40,6 +40,7 @@ add_library(costream_transform STATIC
   loops/FloatRules.cpp
   loops/Inspector.cpp
   loops/Jam.cpp
+  loops/Pack.cpp
   loops/Prune.cpp
   loops/Reductions.cpp
   loops/RemoveJumps.cpp

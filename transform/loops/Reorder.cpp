@@ -7,6 +7,22 @@
 namespace costream::loops {
 namespace {
 
+constexpr int64_t longestShortLoop = 8;
+constexpr int64_t largestUnrolledCode = 800;
+constexpr int64_t tripsPerPack = 4;
+
+bool readsAlong(const Stmt &loop) {
+  const ExprRef index = makeVariable(indexOf(loop));
+  const Variables written = writtenIn({loop});
+  bool found = false;
+  forEachAccess(bodyOf(loop), [&](const ExprRef &place, bool) {
+    const std::optional<Affine> address = addressOf(*place);
+    found |= address && address->factorOf(*index) == place->type.size() &&
+             !written.contains(rootOf(*place));
+  });
+  return found;
+}
+
 /// The counted loop that ends `body`, if what comes before only defines variables for it to read.
 const Stmt *findSoleLoop(const Block &body) {
   if (body.empty() || !indexOf(body.back()))
@@ -116,6 +132,30 @@ Block unroll(const Stmt &loop) {
     llvm::append_range(code,
                        withFreshLocals(replace(bodyOf(loop), makeVariable(index), integer(trip))));
   return code;
+}
+
+Block unrollInnermost(const Block &code) {
+  Block out;
+  for (Stmt stmt : code) {
+    editBlocks(stmt, [](Block &inner) { inner = unrollInnermost(inner); });
+    const VariableRef index = indexOf(stmt);
+    const int64_t count = index && !hasLoop(bodyOf(stmt)) ? countOf(*index) : 0;
+    const int64_t room = count > 0 ? largestUnrolledCode / (1 + sizeOf(bodyOf(stmt))) : 0;
+    if (count > 0 && count <= std::min(room, longestShortLoop)) {
+      llvm::append_range(out, rewrite(unroll(stmt), respell));
+    } else if (count > longestShortLoop && count % tripsPerPack == 0 && room >= tripsPerPack &&
+               readsAlong(stmt)) {
+      const VariableRef outer = makeIndex(*index, count / tripsPerPack);
+      const VariableRef inner = makeIndex(*index, tripsPerPack);
+      const ExprRef trip = binary(Op::Add, binary(Op::Multiply, makeVariable(outer), tripsPerPack),
+                                  makeVariable(inner));
+      const Block body = unroll(makeLoop(inner, replace(bodyOf(stmt), makeVariable(index), trip)));
+      out.push_back(makeLoop(outer, rewrite(body, respell)));
+    } else {
+      out.push_back(std::move(stmt));
+    }
+  }
+  return out;
 }
 
 Block exposeLoops(const Block &code) {

@@ -13,6 +13,10 @@ std::vector<Stmt> findInterchanges(const Stmt &loop);
 /// The iterations of the counted `loop`, one after another.
 Block unroll(const Stmt &loop);
 
+/// Unrolls the innermost loops that are short. A longer one that reads along an array takes several
+/// iterations at a time, so that its loads can be packed.
+Block unrollInnermost(const Block &code);
+
 /// Moves the conditions of branches that hold loops into those loops, at the top level of `code`.
 Block exposeLoops(const Block &code);
 
