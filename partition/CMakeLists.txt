@@ -25,6 +25,7 @@ add_library(costream_partition STATIC
   Period.cpp
   Phases.cpp
   Prehistory.cpp
+  Recompute.cpp
   Region.cpp
   ScanNetwork.cpp
   Sides.cpp

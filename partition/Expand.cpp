@@ -2,6 +2,7 @@
 
 #include "partition/LiveBlocks.h"
 #include "partition/Prehistory.h"
+#include "partition/Recompute.h"
 #include "partition/ScanNetwork.h"
 
 #include <llvm/ADT/STLExtras.h>
@@ -216,9 +217,7 @@ private:
       if (trace.scan && stage + 1 == trace.stages)
         scan(blocks, [&] { annotateNewTerms(level++ + stage); });
       for (int64_t block : live_[id].set_bits())
-        for (TermId term = 0; term < trace.flow.size(); ++term)
-          if (trace.flow.terms[term].origin == stage)
-            blocks.copyOf(term, block) = instantiate(trace.flow.terms[term], blocks, block);
+        instantiateStage(blocks, block, stage);
       annotateNewTerms(level + stage);
     }
     for (int64_t block = 0; block < blocks.count; ++block)
@@ -247,9 +246,25 @@ private:
     scanned_ = buildScanNetwork(builder_, rule, start, summaries, endLevel);
   }
 
+  void instantiateStage(Blocks &blocks, int64_t block, int32_t stage) {
+    const Dataflow &flow = blocks.trace.flow;
+    Recomputer recomputer(builder_);
+    for (TermId id = 0; id < flow.size(); ++id) {
+      Term term = flow.terms[id];
+      if (term.origin != stage)
+        continue;
+      for (Use &operand : term.operands()) {
+        // The period of a scan is a whole tile, so a stage that is delayed would fill two.
+        const bool recomputes = blocks.trace.scan && flow[operand].origin < stage;
+        operand = blocks.resolve(operand, block);
+        operand = recomputes ? recomputer.get(operand) : operand;
+      }
+      blocks.copyOf(id, block) = instantiate(term, blocks, block);
+    }
+  }
+
+  /// `term` already has the period's operands.
   Use instantiate(Term term, Blocks &blocks, int64_t block) {
-    for (Use &operand : term.operands())
-      operand = blocks.resolve(operand, block);
     switch (term.kind) {
     case Term::Kind::Constant: return builder_.constant(term.value());
     case Term::Kind::Load: {
