@@ -36,12 +36,13 @@ Block joined(Block first, const Block &second) {
 }
 
 /// How many partial results a reduction might have: one for each iteration if there is more inside
-/// to spread, a warp's worth, a group's, or one for every 32 iterations.
+/// to spread, a warp's worth, a group's, or one for every 32 or 256 iterations.
 std::set<int64_t> listParts(const Stmt &loop) {
   const int64_t count = countOf(*indexOf(loop));
   constexpr int64_t warp = device::warpSize;
   std::set<int64_t> parts;
-  for (const int64_t number : {warp, int64_t{device::maxGroupSize}, count / warp / warp * warp})
+  for (const int64_t number :
+       {warp, int64_t{device::maxGroupSize}, count / 32 / warp * warp, count / 256 / warp * warp})
     if (number >= warp && 2 * number <= count)
       parts.insert(number);
   if (hasLoop(bodyOf(loop)))
@@ -99,12 +100,6 @@ NestSequence NestFinder::cutLoop(const Axes &axes, const Block &definitions, con
   if (settled_.contains(index) || effortLeft_ <= 0)
     return best;
   auto note = [&](std::string reason) { obstacles.try_emplace(loop.location.id, reason); };
-  if (!index) {
-    const Loop &plain = std::get<Loop>(loop.node);
-    note(hasJump(plain.body) || hasJump(plain.step) ? "it may end early"
-                                                    : "its number of iterations is not fixed");
-    return best;
-  }
   if (checks_.in({loop}).size() > 1) {
     note("it may fault in more than one place, and the first fault must be the one reported");
     return best;

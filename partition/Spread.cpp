@@ -28,7 +28,7 @@ constexpr double penaltyPerLaunch = 0.02;
 /// Jamming stops at this many statements and expressions, which the driver builds at a cold start.
 constexpr int64_t codePerOperator = 30'000;
 constexpr int64_t mostScratchBytes = 256 << 20;
-/// Firings that read a table beyond the first cache run together, so that they share its entries.
+/// A table of this size does not stay in the first cache.
 constexpr int64_t largeTableBytes = 32 << 10;
 constexpr int64_t firingsThatShare = 8;
 
@@ -119,8 +119,12 @@ Tile withOutputsApart(Tile tile) {
   return tile;
 }
 
-bool readsLargeTable(const Block &code) {
-  return llvm::any_of(mentionedIn(code), [](const VariableRef &variable) {
+/// Whether neighbouring firings read much in common: a large table, or a window that slides.
+bool sharesReads(const Tile &tile) {
+  for (auto [window, pop] : llvm::zip(tile.inputs, tile.pops))
+    if (window->type.length() >= 2 * pop)
+      return true;
+  return llvm::any_of(mentionedIn(tile.code), [](const VariableRef &variable) {
     const Variable::Storage storage = variable->storage;
     return (storage == Variable::Storage::State || storage >= Variable::Storage::Constant) &&
            variable->type.size() >= largeTableBytes;
@@ -140,8 +144,8 @@ NestTarget targetOf(const Tile &tile, bool isTeam, const Settings &settings) {
   return target;
 }
 
-/// Gives a team's local memory to the smallest variables first, and works out the true cost.
-void placeVariables(Candidate &candidate) {
+/// Gives out a team's local memory in the order of size, and works out the true cost.
+Candidate placeVariables(Candidate candidate, bool largestFirst) {
   Variables shared;
   for (const Nest &nest : candidate.nests) {
     const Variables declared = declaredIn(makeLoops(nest.axes, nest.body));
@@ -151,6 +155,8 @@ void placeVariables(Candidate &candidate) {
   }
   std::vector<VariableRef> bySize = shared.takeVector();
   llvm::stable_sort(bySize, [](auto &a, auto &b) { return a->type.size() < b->type.size(); });
+  if (largestFirst)
+    std::reverse(bySize.begin(), bySize.end());
   Spread &memory = candidate.memory;
   for (const VariableRef &variable : bySize) {
     const auto size = static_cast<int64_t>(llvm::alignTo(variable->type.size(), 16));
@@ -171,6 +177,7 @@ void placeVariables(Candidate &candidate) {
                       static_cast<double>(candidate.tile->firings);
   if (!candidate.target.isTeam)
     candidate.cost *= 1 + penaltyPerLaunch * static_cast<double>(candidate.nests.size() - 1);
+  return candidate;
 }
 
 /// A team goes through a step's work-items a group at a time.
@@ -207,18 +214,25 @@ Spread finish(const Candidate &best, const Checks &checks) {
   return spread;
 }
 
-/// The outermost loops of `code` that the search could not spread and that do much work.
-void listSerialLoops(const Block &code, std::map<uint32_t, std::string> &obstacles,
-                     std::vector<Obstacle> &found) {
-  for (const Stmt &stmt : code) {
-    const VariableRef index = indexOf(stmt);
-    const bool isLong = std::holds_alternative<Loop>(stmt.node) &&
-                        (!index || estimateWork(declareIndices({stmt})) >= leastWork);
-    if (auto obstacle =
-            isLong ? obstacles.extract(stmt.location.id) : decltype(obstacles.extract(0)){})
-      found.push_back({obstacle.mapped(), stmt.location});
-    forEachBlock(stmt, [&](const Block &inner) { listSerialLoops(inner, obstacles, found); });
-  }
+/// Gives the loops of `code` that could not be spread. Each place in the source is listed once.
+std::vector<Obstacle> listSerialLoops(const Block &code,
+                                      const std::map<uint32_t, std::string> &obstacles) {
+  std::vector<Obstacle> found;
+  std::set<uint32_t> listed;
+  forEachStmt(code, [&](const Stmt &stmt) {
+    const auto *loop = std::get_if<Loop>(&stmt.node);
+    const auto obstacle = obstacles.find(stmt.location.id);
+    const bool isCounted = indexOf(stmt) != nullptr;
+    if (!loop || (isCounted && obstacle == obstacles.end()) ||
+        !listed.insert(stmt.location.id).second)
+      return;
+    const bool jumps = hasJump(loop->body) || hasJump(loop->step);
+    found.push_back({isCounted ? obstacle->second
+                     : jumps   ? "it may end early"
+                               : "its number of iterations is not fixed",
+                     stmt.location});
+  });
+  return found;
 }
 
 } // namespace
@@ -253,7 +267,7 @@ SpreadVerdict Spreader::search(const Operator &op, const std::vector<int64_t> &p
   llvm::append_range(single.code, floats.simplify(work->code));
   // The last tile of a stream may be partly garbage.
   const std::optional<Tile> joined =
-      !canFault && !unbounded && readsLargeTable(single.code) ? joinFirings(single) : std::nullopt;
+      !canFault && !unbounded && sharesReads(single) ? joinFirings(single) : std::nullopt;
 
   DependenceTest test(work->checks, floats, inspector_, settings_.enables("loop-reductions"));
   NestFinder finder(work->checks, test, effortLeft_);
@@ -267,9 +281,14 @@ SpreadVerdict Spreader::search(const Operator &op, const std::vector<int64_t> &p
     candidate.nests = std::move(sequence.nests);
     candidate.target.largestCode =
         std::min(candidate.target.largestCode, codePerOperator / std::ssize(candidate.nests));
-    placeVariables(candidate);
-    if (candidate.cost < best.cost)
-      best = std::move(candidate);
+    for (const bool largestFirst : {false, true}) {
+      Candidate placed = placeVariables(candidate, largestFirst);
+      const bool isCrowded = isTeam && placed.memory.scratchBytes > 0;
+      if (placed.cost < best.cost)
+        best = std::move(placed);
+      if (!isCrowded)
+        break;
+    }
   };
   consider(single, /*isTeam=*/false);
   const Tile team = withOutputsApart(single);
@@ -278,19 +297,16 @@ SpreadVerdict Spreader::search(const Operator &op, const std::vector<int64_t> &p
   if (joined)
     consider(*joined, /*isTeam=*/false);
 
-  SpreadVerdict verdict;
   const double whole =
       chooseShape(profile({{}, single.code}), {}, targetOf(single, false, settings_)).cost;
-  if (best.cost * leastGain < whole) {
-    verdict.spread = std::make_shared<const Spread>(finish(best, work->checks));
-    for (const Spread::Step &step : verdict.spread->steps) {
-      codeLeft_ -= sizeOf(step.code);
-      listSerialLoops(step.code, finder.obstacles, verdict.serialLoops);
-    }
-  } else {
-    listSerialLoops(single.code, finder.obstacles, verdict.serialLoops);
-  }
-  return verdict;
+  if (!(best.cost * leastGain < whole))
+    return {nullptr, listSerialLoops(single.code, finder.obstacles)};
+  const auto spread = std::make_shared<const Spread>(finish(best, work->checks));
+  Block code;
+  for (const Spread::Step &step : spread->steps)
+    llvm::append_range(code, step.code);
+  codeLeft_ -= sizeOf(code);
+  return {spread, listSerialLoops(code, finder.obstacles)};
 }
 
 } // namespace costream

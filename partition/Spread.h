@@ -50,7 +50,7 @@ struct Spread {
 struct SpreadVerdict {
   /// Null if a work-item for each firing is the best there is.
   std::shared_ptr<const Spread> spread;
-  /// The long loops that cannot run in parallel.
+  /// The loops that cannot run in parallel.
   std::vector<Obstacle> serialLoops;
 };
 

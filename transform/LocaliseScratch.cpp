@@ -134,7 +134,7 @@ std::vector<VariableRef> findLargeScratch(const Operator &op) {
   if (written.empty() || effects.usesPointers || work.prints || work.drawsRandom ||
       llvm::any_of(written, [](const VariableRef &v) { return v->type.isScalar(); }))
     return {};
-  loops::Inspector inspector;
+  loops::Inspector inspector(/*steps=*/0);
   const std::optional<loops::CountedWork> counted = loops::countWork(op.work, inspector);
   const Effects init = effectsOf(op.init);
   auto isScratch = [&](const VariableRef &variable) {

@@ -19,6 +19,7 @@ HEAD = f"""#define N {LENGTH}
 #define W (N / H)
 extern int unknown;
 int clamp(int v, int most) {{ if (v < 0) return 0; if (v > most) return most; return v; }}
+int ifOdd(int v) {{ if (v & 1) return v; }}
 """
 #: Reading `unknown` keeps a firing from being unrolled, as its size would in a real program.
 OPERATOR = """

@@ -143,11 +143,20 @@ std::optional<int64_t> solve(const Expr &condition, const Strides &strides, cons
   const Op op = condition.op;
   if (op == Op::Greater || op == Op::GreaterEqual || (op == Op::NotEqual && gap.constant < 0))
     gap = Affine{}.plus(gap, -1);
-  const int64_t distance = gap.constant + (op == Op::LessEqual || op == Op::GreaterEqual);
   const int64_t speed = -gap.factorOf(*trip);
-  if (gap.terms.size() != 1 || speed <= 0 || (op == Op::NotEqual && distance % speed != 0))
+  if (speed <= 0)
     return std::nullopt;
-  return distance <= 0 ? 0 : (distance + speed - 1) / speed;
+  // The start may move with outer loops, as in `for (i = k; i < n; i += length)`.
+  const Interval start = gap.plus({0, {{trip, 1, {0, horizon - 1}}}}, speed).bounds();
+  auto tripsFor = [&](Interval::Bound gapAtStart) {
+    const auto distance =
+        static_cast<int64_t>(gapAtStart) + (op == Op::LessEqual || op == Op::GreaterEqual);
+    return distance <= 0 ? 0 : (distance + speed - 1) / speed;
+  };
+  if (tripsFor(start.low) != tripsFor(start.high) ||
+      (op == Op::NotEqual && (start.low != start.high || start.low % speed != 0)))
+    return std::nullopt;
+  return tripsFor(start.low);
 }
 
 std::optional<int64_t> countTrips(const Expr &condition, const Strides &strides,
@@ -174,6 +183,35 @@ Block close(const VariableRef &index, const Block &iteration, const Strides &str
   llvm::append_range(body, substitute(iteration, copies));
   after.insert(after.begin(), makeLoop(index, std::move(body)));
   return after;
+}
+
+/// If the counted `loop` divides its index into a row and a column, the loops over those.
+std::optional<Block> splitIntoRows(const Stmt &loop) {
+  const VariableRef index = indexOf(loop);
+  const Affine whole = *affineOf(makeVariable(index));
+  auto widthOf = [&](const Expr &expr) -> int64_t {
+    if (!isApply(expr, Op::Divide) && !isApply(expr, Op::Remainder))
+      return 0;
+    const std::optional<Affine> dividend = affineOf(expr.operands[0]);
+    const std::optional<Affine> divisor = affineOf(expr.operands[1]);
+    return dividend && divisor && dividend->plus(whole, -1).isZero() && divisor->terms.empty()
+               ? divisor->constant
+               : 0;
+  };
+  int64_t width = 0;
+  forEachExpr(bodyOf(loop), [&](const ExprRef &expr) { width = std::max(width, widthOf(*expr)); });
+  if (width < 2 || width >= countOf(*index) || countOf(*index) % width != 0)
+    return std::nullopt;
+  const VariableRef row = makeIndex(*index, countOf(*index) / width);
+  const VariableRef column = makeIndex(*index, width);
+  const Block body = rewrite(bodyOf(loop), [&](const ExprRef &expr) {
+    return widthOf(*expr) == width
+               ? convert(makeVariable(expr->op == Op::Divide ? row : column), expr->type.scalar())
+               : expr;
+  });
+  const ExprRef flat =
+      binary(Op::Add, binary(Op::Multiply, makeVariable(row), width), makeVariable(column));
+  return makeLoops({row, column}, replace(body, makeVariable(index), flat));
 }
 
 class Counter {
@@ -256,6 +294,8 @@ private:
     }
     if (index && !strides.empty())
       result = run(close(index, iteration, strides), values = entry);
+    else if (const std::optional<Block> rows = index ? splitIntoRows(result[0]) : std::nullopt)
+      result = run(*rows, values = entry);
     if (!indexOf(stmt) && hasLoop(iteration) && hasUncountedLoop(result))
       unroll(simpler.condition, iteration, entry, result, values);
     return result;

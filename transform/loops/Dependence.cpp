@@ -104,6 +104,15 @@ public:
     });
   }
 
+  /// Whether every iteration finds `variable` at the same addresses.
+  bool standsStill(const VariableRef &variable) {
+    return llvm::all_of(accesses_[variable], [&](const Access &access) {
+      return llvm::none_of(access.address.terms, [&](const Affine::Term &term) {
+        return mentionsAny(term.atom, varying_);
+      });
+    });
+  }
+
 private:
   bool mayOverlap(const Access &a, const Access &b) const {
     const Interval all{0, countOf(*index_->variable) - 1};
@@ -167,18 +176,18 @@ Dependences DependenceTest::run(llvm::ArrayRef<VariableRef> around, const Stmt &
   Footprint footprint(around, loop);
   Dependences found;
   Variables irregular;
-  auto blame = [](const Variable &variable) {
+  auto blame = [&](const VariableRef &variable) {
     return Dependences{
-        fmt::format(fmt::runtime(variable.type.isScalar()
+        fmt::format(fmt::runtime(footprint.standsStill(variable)
                                      ? "'{}' passes a value from one iteration to the next"
                                      : "one iteration may use a part of '{}' that another writes"),
-                    variable.name)};
+                    variable->name)};
   };
   for (const VariableRef &variable : changedBy({loop})) {
     if (!footprint.mayCarry(variable) || addReduction(loop, variable, found))
       continue;
     if (!footprint.isIrregular(variable))
-      return blame(*variable);
+      return blame(variable);
     irregular.insert(variable);
   }
   if (irregular.empty() || !found.obstacle.empty())
@@ -186,7 +195,7 @@ Dependences DependenceTest::run(llvm::ArrayRef<VariableRef> around, const Stmt &
   const auto [entry, isNew] = inspected_.try_emplace(indexOf(loop));
   if (isNew)
     entry->second = inspector_.areIndependent(around, loop, irregular);
-  return entry->second ? found : blame(*irregular.front());
+  return entry->second ? found : blame(irregular.front());
 }
 
 } // namespace costream::loops

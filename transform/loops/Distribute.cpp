@@ -48,7 +48,7 @@ std::vector<Piece> cut(const Block &body, const Variables &recomputable) {
       if (isOpen)
         pieces.back().code.push_back(stmt);
     } else if (!declaredBy(stmt)) {
-      const bool isLoop = std::holds_alternative<Loop>(stmt.node);
+      const bool isLoop = indexOf(stmt) != nullptr;
       if (isLoop || !isOpen)
         pieces.push_back({definitions, {}, isLoop});
       pieces.back().code.push_back(stmt);

@@ -5,7 +5,7 @@
 
 namespace costream::loops {
 
-/// One loop, or the statements between two.
+/// One counted loop, or the statements between two.
 struct Piece {
   /// The scalars that it computes again for itself, since that is cheaper than keeping them.
   Block definitions;

@@ -9,6 +9,8 @@ namespace costream::loops {
 /// All its runs share a budget of steps, past which it proves nothing.
 class Inspector {
 public:
+  explicit Inspector(int64_t steps = 400'000'000) : stepsLeft_(steps) {}
+
   /// Those of `sites` that it cannot rule out.
   Checks::Sites findFailing(const Block &code, const Checks::Sites &sites);
 
@@ -21,7 +23,7 @@ private:
   /// The bytes of `result` after `code` has run, or nothing if it could not.
   std::optional<Bytes> run(const Block &code, const VariableRef &result);
 
-  int64_t stepsLeft_ = 400'000'000;
+  int64_t stepsLeft_;
 };
 
 } // namespace costream::loops

@@ -1,6 +1,7 @@
 #include "transform/loops/Reductions.h"
 
 #include "transform/Interval.h"
+#include "transform/loops/Reorder.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -145,6 +146,10 @@ bool collectUpdates(const Block &code, const VariableRef &variable, std::vector<
   return isPure;
 }
 
+ExprRef promoted(const ExprRef &value) {
+  return value->type.size() < 4 ? convert(value, Scalar::I32) : value;
+}
+
 ExprRef identityOf(Op op, Scalar type) {
   if (isFloat(type)) {
     const double extreme = op == Op::Less ? HUGE_VAL : op == Op::Greater ? -HUGE_VAL : NAN;
@@ -159,14 +164,21 @@ ExprRef identityOf(Op op, Scalar type) {
   }
 }
 
+/// Whether a partial result has moved from the identity of `op`.
+ExprRef hasChanged(Op op, const ExprRef &part) {
+  const ExprRef identity = identityOf(op, part->type.scalar());
+  if (std::isnan(identity->value.asReal()))
+    return binary(Op::Equal, part, part);
+  return binary(Op::NotEqual, promoted(part), identity);
+}
+
 Stmt combine(const Update &update, const ExprRef &part) {
   const ExprRef &place = update.place;
   const Scalar type = place->type.scalar();
   if (isComparison(update.op))
     return {
         Assign{place, makeApply(Op::Select, type, {binary(update.op, part, place), part, place})}};
-  const ExprRef wide = convert(place, sizeOf(type) < 4 ? Scalar::I32 : type);
-  return {Assign{place, convert(binary(update.op, wide, part), type)}};
+  return {Assign{place, convert(binary(update.op, promoted(place), part), type)}};
 }
 
 } // namespace
@@ -194,8 +206,12 @@ SplitLoop splitReduction(const Stmt &loop, const std::vector<Update> &accumulato
     iteration = replace(iteration, update.place, own);
     split.code.push_back({Declare{partials}});
     stores.push_back({Assign{makeElement(makeVariable(partials), makeVariable(part)), own}});
-    combination.push_back(
-        combine(update, makeElement(makeVariable(partials), makeVariable(combined))));
+    const ExprRef result = makeElement(makeVariable(partials), makeVariable(combined));
+    // A branch may be all that keeps the place inside its array, or apart from other work-items'.
+    const bool isSure = update.place->variable || alwaysStores(bodyOf(loop), *update.place);
+    combination.push_back(isSure
+                              ? combine(update, result)
+                              : Stmt{If{hasChanged(update.op, result), {combine(update, result)}}});
   }
 
   auto inRound = [&](const ExprRef &round) {

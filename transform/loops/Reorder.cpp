@@ -64,14 +64,6 @@ void guard(const ExprRef &condition, const Block &arm, Block &out) {
       out.push_back(onlyComputes(stmt, own) ? stmt : Stmt{If{condition, {stmt}}});
 }
 
-bool alwaysStores(const Block &code, const Expr &place) {
-  return llvm::any_of(code, [&](const Stmt &stmt) {
-    const auto *assign = std::get_if<Assign>(&stmt.node);
-    return assign ? isSame(*assign->target, place)
-                  : indexOf(stmt) && alwaysStores(bodyOf(stmt), place);
-  });
-}
-
 /// The places of `variable` that can stay in scalars for the whole of `loop`.
 std::vector<ExprRef> findPromotable(const Stmt &loop, const VariableRef &variable,
                                     const Checks &checks) {
@@ -171,6 +163,14 @@ Block exposeLoops(const Block &code) {
     guard(binary(Op::Equal, holds, 0), exposeLoops(branch->otherwise), out);
   }
   return out;
+}
+
+bool alwaysStores(const Block &code, const Expr &place) {
+  return llvm::any_of(code, [&](const Stmt &stmt) {
+    const auto *assign = std::get_if<Assign>(&stmt.node);
+    return assign ? isSame(*assign->target, place)
+                  : indexOf(stmt) && alwaysStores(bodyOf(stmt), place);
+  });
 }
 
 Block promoteToScalars(Block code, const Checks &checks) {

@@ -20,6 +20,9 @@ Block unrollInnermost(const Block &code);
 /// Moves the conditions of branches that hold loops into those loops, at the top level of `code`.
 Block exposeLoops(const Block &code);
 
+/// Whether `code` assigns `place` outside any branch or uncounted loop.
+bool alwaysStores(const Block &code, const Expr &place);
+
 /// Keeps a place in a scalar while a counted loop updates it over and over.
 Block promoteToScalars(Block code, const Checks &checks);
 
