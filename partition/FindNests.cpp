@@ -6,6 +6,7 @@
 #include "transform/loops/Distribute.h"
 #include "transform/loops/Prune.h"
 #include "transform/loops/Reorder.h"
+#include "transform/loops/Searches.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -102,6 +103,12 @@ NestSequence NestFinder::cutLoop(const Axes &axes, const Block &definitions, con
   auto note = [&](std::string reason) { obstacles.try_emplace(loop.location.id, reason); };
   if (checks_.in({loop}).size() > 1) {
     note("it may fault in more than one place, and the first fault must be the one reported");
+    return best;
+  }
+
+  if (const std::optional<Block> search =
+          checks_.in({loop}).empty() ? splitSearch(loop) : std::nullopt) {
+    keepCheaper(best, cut(axes, joined(definitions, *search)));
     return best;
   }
 

@@ -45,6 +45,7 @@ add_library(costream_transform STATIC
   loops/Reductions.cpp
   loops/RemoveJumps.cpp
   loops/Reorder.cpp
+  loops/Searches.cpp
   loops/Unwritten.cpp
 )
 target_link_libraries(costream_transform PUBLIC costream_ir PRIVATE costream_frontend)
