@@ -5,11 +5,11 @@
 
 namespace costream {
 
-FiringWindows::FiringWindows(const StreamGraph &graph, NodeId node)
-    : id_(node), node_(graph.nodes[node]) {
-  variables = node_.op->inputs;
-  llvm::append_range(variables, node_.op->outputs);
-  measure(graph, 1);
+FiringWindows::FiringWindows(const StreamGraph &graph, NodeId node, const Operator &op,
+                             int64_t firings)
+    : variables(op.inputs), id_(node), node_(graph.nodes[node]) {
+  llvm::append_range(variables, op.outputs);
+  measure(graph, firings);
 }
 
 FiringWindows::FiringWindows(const StreamGraph &graph, NodeId node, const Spread &spread)

@@ -8,8 +8,8 @@ namespace costream {
 
 class FiringWindows {
 public:
-  /// A tile is one firing.
-  FiringWindows(const StreamGraph &graph, NodeId node);
+  /// A tile is `firings` firings, and has the windows of `op`.
+  FiringWindows(const StreamGraph &graph, NodeId node, const Operator &op, int64_t firings);
   FiringWindows(const StreamGraph &graph, NodeId node, const Spread &spread);
 
   /// The address in global memory of a port's window for `tile`, an expression.

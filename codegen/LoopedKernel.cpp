@@ -7,6 +7,7 @@
 #include "codegen/Text.h"
 #include "ir/Walk.h"
 #include "partition/DeviceModel.h"
+#include "partition/Frames.h"
 #include "partition/LoopedShape.h"
 #include "transform/Effects.h"
 #include "transform/FilledOutputs.h"
@@ -88,16 +89,22 @@ std::string enclose(const Frame &frame, const std::string &firing) {
                      frame.after);
 }
 
+const Operator &operatorOf(const StreamGraph &graph, const Region &region) {
+  return region.frames ? region.frames->op : *graph.nodes[region.nodes.front()].op;
+}
+
 Kernel printKernel(const StreamGraph &graph, const Region &region, const std::vector<bool> &filled,
                    Module &module, const Style &style) {
-  const Operator &op = *graph.nodes[region.nodes.front()].op;
+  const Operator &op = operatorOf(graph, region);
   const Effects effects = effectsOf(op.work);
-  const FiringWindows windows(graph, region.nodes.front());
+  const FiringWindows windows(graph, region.nodes.front(), op,
+                              region.frames ? region.frames->firings : 1);
   const int64_t staged = std::reduce(region.stagedBytes.begin(), region.stagedBytes.end());
   const bool isCrowded = staged * usualGroupSize > device::localMemoryBytes / 2;
   Kernel kernel{.name = identifierFrom(op.name),
-                .description = fmt::format("{} ({}): a work-item for each firing.",
-                                           commentFrom(op.name), module.describeLine(op.location)),
+                .description = fmt::format("{} ({}): a work-item for each {}.",
+                                           commentFrom(op.name), module.describeLine(op.location),
+                                           region.frames ? "frame" : "firing"),
                 .groupSize =
                     fitGroup(isCrowded ? device::warpSize : usualGroupSize, effects.localBytes),
                 .itemsPerTile = 1,
@@ -136,7 +143,7 @@ std::vector<Kernel> printLoopedKernels(const StreamGraph &graph,
       kernels[item] = printSpreadKernel(graph, node, *spread, module, style);
       return;
     }
-    const Operator &op = *graph.nodes[node].op;
+    const Operator &op = operatorOf(graph, *regions[item]);
     const auto [entry, isNew] = filled.try_emplace(&op);
     if (isNew)
       entry->second = fillsOutputs(op);

@@ -4,6 +4,7 @@
 #include "driver/ExplainPlacement.h"
 #include "ir/Diagnostics.h"
 #include "partition/DeviceModel.h"
+#include "partition/Frames.h"
 #include "partition/LocalMemory.h"
 #include "partition/Work.h"
 #include "transform/ScanRule.h"
@@ -196,7 +197,8 @@ private:
     const int64_t staged =
         llvm::count_if(region.stagedBytes, [](int64_t size) { return size > 0; });
     const std::string plain =
-        "a work-item for each firing" +
+        "a work-item for each " +
+        (region.frames ? "frame of " + counted(region.frames->firings, "firing") : "firing") +
         (staged > 0 ? "; " + counted(staged, "window") + " in local memory" : "");
     return (region.spread ? describeSpread(*region.spread) : row("shape", plain)) +
            describeLoad(load);

@@ -69,6 +69,8 @@ Verdict Verdicts::of(NodeId node) {
   const Partition &partition = program_.partition;
   if (partition.regions[partition.regionOf[node]].kind == Region::Kind::Host)
     return ofHostOperator(node);
+  if (partition.regions[partition.regionOf[node]].frames)
+    return {"looped", "its state starts afresh in each frame, which is too much for a tile"};
   if (const std::optional<Obstacle> &obstacle = obstacleOf(program_.graph.nodes[node]))
     return {"looped", obstacle->reason, obstacle->location};
   return {"looped", "what one firing reads and computes does not fit in a tile"};

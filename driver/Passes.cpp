@@ -33,13 +33,21 @@ constexpr GraphPass graphPasses[] = {
 };
 
 /// What the partitioner, the kernel printers and the runtime look up in `Settings`.
-constexpr std::string_view laterSteps[] = {
-    "fusion",         "staging",           "coarsening",      "padding",       "slicing",
-    "packing",        "blocking",          "sparse-staging",  "table-caching", "transposing",
-    "hoisting",       "spectra",           "contraction",     "state-removal", "recurrences",
-    "scans",          "linear-merging",    "zeros",           "reductions",    "layers",
-    "common-work",    "serial-chains",     "pinning",         "overlap",       "keep-light-on-host",
-    "parallel-loops", "register-blocking", "loop-reductions", "teams"};
+constexpr std::string_view laterSteps[] = {"fusion",          "staging",
+                                           "coarsening",      "padding",
+                                           "slicing",         "packing",
+                                           "blocking",        "sparse-staging",
+                                           "table-caching",   "transposing",
+                                           "hoisting",        "spectra",
+                                           "frames",          "contraction",
+                                           "state-removal",   "recurrences",
+                                           "scans",           "linear-merging",
+                                           "zeros",           "reductions",
+                                           "layers",          "common-work",
+                                           "serial-chains",   "pinning",
+                                           "overlap",         "keep-light-on-host",
+                                           "parallel-loops",  "register-blocking",
+                                           "loop-reductions", "teams"};
 
 void dumpAfter(std::string_view pass, const Request &request,
                llvm::function_ref<std::string()> text) {

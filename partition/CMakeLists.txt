@@ -9,6 +9,7 @@ add_library(costream_partition STATIC
   Expand.cpp
   FindNests.cpp
   Forms.cpp
+  Frames.cpp
   Fusion.cpp
   Launches.cpp
   LiveBlocks.cpp

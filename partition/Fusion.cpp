@@ -2,6 +2,7 @@
 
 #include "partition/DeviceModel.h"
 #include "partition/Expand.h"
+#include "partition/Frames.h"
 #include "partition/Sides.h"
 #include "partition/TilePeriod.h"
 
@@ -26,6 +27,8 @@ constexpr double codeBudget = 30'000;
 /// loops.
 constexpr int64_t maxEffort = 30'000'000;
 constexpr int64_t maxProgramTerms = 40'000;
+/// A frame that takes more code than this has few firings alike, and is better left as a loop.
+constexpr int64_t mostTermsForFrames = 6000;
 /// What a kernel costs besides the terms that its searches visit.
 constexpr int64_t effortPerKernel = 10'000;
 constexpr int64_t effortPerTerm = 2; ///< Of a period, to expand it.
@@ -221,9 +224,23 @@ private:
 
   /// The last resort: an operator keeps its loops if it can, and the rest is left to the host.
   Cover coverAlone(NodeId node) const {
-    if (graph_.nodes[node].isRouter() || !suitsDevice(*graph_.nodes[node].op))
+    if (graph_.nodes[node].isRouter())
       return {{}, HUGE_VAL};
-    return {{makeRegion(graph_, Region::Kind::Looped, {node})}, HUGE_VAL};
+    Region region = makeRegion(graph_, Region::Kind::Looped, {node});
+    region.frames = framesOf(node);
+    if (!region.frames && !suitsDevice(*graph_.nodes[node].op))
+      return {{}, HUGE_VAL};
+    return {{region}, HUGE_VAL};
+  }
+
+  std::shared_ptr<const Frames> framesOf(NodeId node) const {
+    const Trace *form = forms_[node].get();
+    if (!form || form->firings == 1 || !settings_.enables("frames"))
+      return nullptr;
+    auto [entry, isNew] = frames_.try_emplace(form);
+    if (isNew)
+      entry->second = findFrames(graph_, node, *form);
+    return entry->second;
   }
 
   /// A scan is a kernel of its own.
@@ -256,6 +273,10 @@ private:
       return region.nodes.size() > 1 ? coverBoth(chooseCut(region.nodes))
                                      : coverAlone(region.nodes[0]);
 
+    if (region.nodes.size() == 1 && codeSizeOf(*region.tiling) > mostTermsForFrames &&
+        framesOf(region.nodes[0]))
+      return coverAlone(region.nodes[0]);
+
     double periods = periodsPerIteration(rates_, region, forms_);
     region.work = tiled.arithmetic * periods + portBytesOf(region) / sizeof(float);
     Cover whole{{region}, tiled.cost * periods};
@@ -282,6 +303,7 @@ private:
   int64_t effortLeft_ = maxEffort;
   int64_t termsLeft_ = maxProgramTerms;
   mutable llvm::DenseMap<const Trace *, double> operations_;
+  mutable llvm::DenseMap<const Trace *, std::shared_ptr<const Frames>> frames_;
 };
 
 } // namespace

@@ -52,7 +52,7 @@ void shapeLoopedKernels(const StreamGraph &graph, std::vector<Region> &kernels,
                         const Settings &settings) {
   Spreader spreader(graph, settings);
   for (Region &region : kernels) {
-    if (region.kind != Region::Kind::Looped)
+    if (region.kind != Region::Kind::Looped || region.frames)
       continue;
     region.spread = spreader.of(region.nodes.front()).spread;
     if (!region.spread && settings.enables("staging"))

@@ -5,6 +5,7 @@
 
 namespace costream {
 
+struct Frames;
 struct Spread;
 struct Tiling;
 
@@ -27,7 +28,9 @@ struct Region {
   double work = 0;
   /// The shape of a `Looped` kernel; null for a work-item for each firing.
   std::shared_ptr<const Spread> spread;
-  /// Without a spread: for each port, the bytes of local memory that a work-item's window takes, or
+  /// What a `Looped` kernel runs in place of an operator with state.
+  std::shared_ptr<const Frames> frames;
+  /// With neither: for each port, the bytes of local memory that a work-item's window takes, or
   /// zero if it stays in global memory.
   std::vector<int64_t> stagedBytes;
 };

@@ -7,6 +7,7 @@
 #include "transform/Ranges.h"
 #include "transform/loops/CountLoops.h"
 #include "transform/loops/Unwritten.h"
+#include "transform/loops/Widen.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/MathExtras.h>
@@ -73,26 +74,10 @@ std::optional<Location> findUnboundedLoop(const Block &counted) {
 /// A loop over several firings, with windows that span them.
 std::optional<Tile> joinFirings(Tile tile) {
   const VariableRef firing = makeIndex({.name = "firing"}, firingsThatShare);
-  auto widen = [&](VariableRef &window, int64_t &advance) {
-    Variable wide = *window;
-    wide.type =
-        Type::arrayOf(wide.type.element(), wide.type.length() + (firingsThatShare - 1) * advance);
-    const VariableRef narrow = std::exchange(window, std::make_shared<const Variable>(wide));
-    const ExprRef start = binary(Op::Multiply, makeVariable(firing), advance);
-    tile.code = rewrite(tile.code, [&](const ExprRef &expr) {
-      return expr->kind == Expr::Kind::Element && expr->operands[0]->variable == narrow
-                 ? makeElement(makeVariable(window), binary(Op::Add, start, expr->operands[1]))
-                 : expr;
-    });
-    advance *= firingsThatShare;
-    return wide.type.size() <= 16 << 20 && !mentionedIn(tile.code).contains(narrow);
-  };
-  for (auto [window, pop] : llvm::zip(tile.inputs, tile.pops))
-    if (!widen(window, pop))
-      return std::nullopt;
-  for (VariableRef &window : tile.outputs)
-    if (int64_t push = window->type.length(); !widen(window, push))
-      return std::nullopt;
+  if (!widenWindows(tile.code, firing, tile.inputs, tile.pops, tile.outputs))
+    return std::nullopt;
+  for (int64_t &pop : tile.pops)
+    pop *= firingsThatShare;
   tile.code = {makeLoop(firing, tile.code)};
   tile.firings = firingsThatShare;
   return tile;

@@ -47,5 +47,6 @@ add_library(costream_transform STATIC
   loops/Reorder.cpp
   loops/Searches.cpp
   loops/Unwritten.cpp
+  loops/Widen.cpp
 )
 target_link_libraries(costream_transform PUBLIC costream_ir PRIVATE costream_frontend)

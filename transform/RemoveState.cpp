@@ -85,6 +85,8 @@ private:
 
   /// `value` a block earlier. The taps of a shift register all share one history.
   Use delayed(Use value, Value initial) {
+    if (builder_.constantOf(value) == initial) // It is cleared in every block.
+      return value;
     if (builder_[value].kind == Term::Kind::History) {
       std::vector<Value> &before = trace_.histories[builder_[value].source];
       if (std::ssize(before) == -value.shift) {
