@@ -61,14 +61,16 @@ public:
     Cover cover;
     std::vector<bool> fusable(graph_.nodes.size());
     Nodes candidates;
+    Nodes scans;
     for (NodeId node = 0; node < std::ssize(graph_.nodes); ++node) {
       fusable[node] =
           onDevice[node] && (graph_.nodes[node].isRouter() || forms_[node]) && !hasScan(node);
       if (fusable[node])
         candidates.push_back(node);
+      else if (onDevice[node] && hasScan(node))
+        scans.push_back(node);
       else if (onDevice[node])
-        cover.add(hasScan(node) ? coverConnected(makeRegion(graph_, Region::Kind::Tiled, {node}))
-                                : coverAlone(node));
+        cover.add(coverAlone(node));
     }
     limits_.arithmetic =
         std::clamp(codeBudget / (1 + depthOf(candidates)), 16.0, limits_.arithmetic);
@@ -79,6 +81,7 @@ public:
       byGeneration[generation[node]].push_back(node);
     for (const auto &[number, nodes] : byGeneration)
       cover.add(coverAll(nodes));
+    cover.add(coverScans(scans));
     return std::move(cover.kernels);
   }
 
@@ -259,6 +262,27 @@ private:
     return tiled;
   }
 
+  /// Each gets an equal share of the code that is left. Instances of one operator stand or fall
+  /// together, since those on the host would hold back the rest.
+  Cover coverScans(const Nodes &scans) {
+    Cover cover;
+    std::vector<Location> refused;
+    for (size_t index = 0; index < scans.size(); ++index) {
+      const Location location = graph_.nodes[scans[index]].op->location;
+      if (llvm::is_contained(refused, location))
+        continue;
+      const int64_t forOthers =
+          termsLeft_ - termsLeft_ / std::ssize(std::span(scans).subspan(index));
+      termsLeft_ -= forOthers;
+      Cover own = coverConnected(makeRegion(graph_, Region::Kind::Tiled, {scans[index]}));
+      termsLeft_ += forOthers;
+      if (own.kernels.empty())
+        refused.push_back(location);
+      cover.add(std::move(own));
+    }
+    return cover;
+  }
+
   /// One kernel, unless that does not fit or two would be faster.
   Cover coverConnected(Region region) {
     if (effortLeft_ <= 0 || termsLeft_ <= termsPerKernel) {
@@ -267,14 +291,15 @@ private:
         cover.add(coverAlone(node));
       return cover;
     }
+    const Trace *sole = region.nodes.size() == 1 ? forms_[region.nodes[0]].get() : nullptr;
+    if (frames_.lookup(sole)) // An instance before it was better off as frames.
+      return coverAlone(region.nodes[0]);
     const TiledPeriod tiled = tile(region);
     region.tiling = tiled.tiling;
     if (!region.tiling)
       return region.nodes.size() > 1 ? coverBoth(chooseCut(region.nodes))
                                      : coverAlone(region.nodes[0]);
-
-    if (region.nodes.size() == 1 && codeSizeOf(*region.tiling) > mostTermsForFrames &&
-        framesOf(region.nodes[0]))
+    if (sole && codeSizeOf(*region.tiling) > mostTermsForFrames && framesOf(region.nodes[0]))
       return coverAlone(region.nodes[0]);
 
     double periods = periodsPerIteration(rates_, region, forms_);
