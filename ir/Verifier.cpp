@@ -117,7 +117,7 @@ public:
       forEachOperand(stmt, [&](const ExprRef &expr) { verify(expr); });
       if (ExprRef target = targetOf(stmt))
         verifyTarget(*target);
-      std::visit([this](const auto &node) { verify(node); }, stmt.node);
+      std::visit([this](const auto &node) { this->verify(node); }, stmt.node);
     }
     for (const Stmt &stmt : block)
       if (const auto *declare = std::get_if<Declare>(&stmt.node))
