@@ -6,7 +6,6 @@ add_library(costream_codegen STATIC
   FiringWindows.cpp
   Generate.cpp
   HostOperators.cpp
-  IndexFormula.cpp
   Interface.cpp
   Kernel.cpp
   LateTables.cpp

@@ -1,8 +1,8 @@
 // The text of a tiled kernel as it grows: its lines, its work-items and their addresses.
 #pragma once
 
-#include "codegen/IndexFormula.h"
 #include "codegen/Kernel.h"
+#include "partition/IndexFormula.h"
 #include "partition/Tiling.h"
 
 #include <fmt/core.h>

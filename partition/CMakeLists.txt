@@ -11,6 +11,7 @@ add_library(costream_partition STATIC
   Forms.cpp
   Frames.cpp
   Fusion.cpp
+  IndexFormula.cpp
   Launches.cpp
   LiveBlocks.cpp
   LocalMemory.cpp

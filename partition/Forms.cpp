@@ -1,6 +1,7 @@
 #include "partition/Forms.h"
 
 #include "partition/DeviceModel.h"
+#include "partition/IndexFormula.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/MathExtras.h>
@@ -55,6 +56,31 @@ std::vector<Family> findFamilies(const PhaseView &view, std::span<const StoreGro
       column.push_back(store.offset);
   }
   return families;
+}
+
+/// Instances whose windows start at irregular words find them by a table in any order. So they are
+/// dealt out one for each bank in turn, which spares a warp most of its conflicts.
+void spreadOverBanks(Family &family) {
+  constexpr int64_t manyLoads = 32;
+  constexpr int64_t wordBytes = 4;
+  const std::vector<Term> &terms = family.first.flow.terms;
+  auto isLoad = [](const Term &term) { return term.kind == Term::Kind::Load; };
+  if (llvm::count_if(terms, isLoad) < manyLoads)
+    return;
+  const Column starts = family.leaves[llvm::find_if(terms, isLoad) - terms.begin()];
+  int64_t spacing = 0;
+  for (int64_t start : starts)
+    spacing = std::gcd(spacing, start - starts[0]);
+  if (spacing != wordBytes || fitIndexFormula(starts))
+    return;
+  std::array<int, device::warpSize> taken{};
+  std::vector<std::pair<int, size_t>> turns;
+  for (size_t instance = 0; instance < starts.size(); ++instance)
+    turns.emplace_back(taken[starts[instance] / wordBytes % device::warpSize]++, instance);
+  llvm::sort(turns);
+  for (Column &column : llvm::concat<Column>(family.leaves, family.stores))
+    for (const Column old = column; auto [entry, turn] : llvm::zip(column, turns))
+      entry = old[turn.second];
 }
 
 /// Lays out columns of constants so that a warp loads several at once from consecutive addresses.
@@ -226,8 +252,11 @@ Form makeForm(const PhaseView &view, const Family &family, int64_t stepPeriods,
 std::vector<Form> findForms(const PhaseView &view, std::span<const StoreGroup> groups,
                             int64_t stepPeriods, const Settings &settings, Bytes &tables) {
   std::vector<Form> forms;
-  for (const Family &family : findFamilies(view, groups, stepPeriods))
+  for (Family &family : findFamilies(view, groups, stepPeriods)) {
+    if (settings.enables("padding"))
+      spreadOverBanks(family);
     forms.push_back(makeForm(view, family, stepPeriods, settings, tables));
+  }
   return forms;
 }
 

@@ -1,8 +1,8 @@
 // The text of generated programs. tests/programs/backend checks what they compute.
 
 #include "codegen/Generate.h"
-#include "codegen/IndexFormula.h"
 #include "codegen/Prelude.h"
+#include "partition/IndexFormula.h"
 #include "tests/Source.h"
 
 #include <gmock/gmock.h>

@@ -1,4 +1,4 @@
-#include "codegen/IndexFormula.h"
+#include "partition/IndexFormula.h"
 
 #include <fmt/core.h>
 
