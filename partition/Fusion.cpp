@@ -291,15 +291,15 @@ private:
         cover.add(coverAlone(node));
       return cover;
     }
-    const Trace *sole = region.nodes.size() == 1 ? forms_[region.nodes[0]].get() : nullptr;
-    if (frames_.lookup(sole)) // An instance before it was better off as frames.
-      return coverAlone(region.nodes[0]);
-    const TiledPeriod tiled = tile(region);
+    // What one instance of an operator found holds for the next.
+    auto isFramed = [&](NodeId node) { return frames_.lookup(forms_[node].get()) != nullptr; };
+    const TiledPeriod tiled = llvm::any_of(region.nodes, isFramed) ? TiledPeriod{} : tile(region);
     region.tiling = tiled.tiling;
     if (!region.tiling)
       return region.nodes.size() > 1 ? coverBoth(chooseCut(region.nodes))
                                      : coverAlone(region.nodes[0]);
-    if (sole && codeSizeOf(*region.tiling) > mostTermsForFrames && framesOf(region.nodes[0]))
+    if (region.nodes.size() == 1 && codeSizeOf(*region.tiling) > mostTermsForFrames &&
+        framesOf(region.nodes[0]))
       return coverAlone(region.nodes[0]);
 
     double periods = periodsPerIteration(rates_, region, forms_);
