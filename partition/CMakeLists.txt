@@ -5,6 +5,7 @@ add_library(costream_partition STATIC
   Balance.cpp
   Cluster.cpp
   Coarsening.cpp
+  Cuts.cpp
   DeviceModel.cpp
   Expand.cpp
   FindNests.cpp

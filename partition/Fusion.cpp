@@ -1,12 +1,12 @@
 #include "partition/Fusion.h"
 
+#include "partition/Cuts.h"
 #include "partition/DeviceModel.h"
 #include "partition/Expand.h"
 #include "partition/Frames.h"
 #include "partition/Sides.h"
 #include "partition/TilePeriod.h"
 
-#include <llvm/ADT/IntEqClasses.h>
 #include <llvm/ADT/STLExtras.h>
 
 #include <map>
@@ -14,8 +14,6 @@
 
 namespace costream {
 namespace {
-
-using Nodes = std::vector<NodeId>;
 
 /// Bounds the time and memory that one region takes to compile.
 constexpr int64_t maxPeriodTerms = 2'200'000;
@@ -44,18 +42,12 @@ struct Cover {
   }
 };
 
-/// A region in two, with every edge between them pointing from `before` to `after`.
-struct Cut {
-  Nodes before;
-  Nodes after;
-  double bytes = 0; ///< That cross it in one steady iteration.
-};
-
 class Fuser {
 public:
   Fuser(const StreamGraph &graph, const Rates &rates, const ParallelForms &forms,
         const Settings &settings)
-      : graph_(graph), rates_(rates), settings_(settings), forms_(forms) {}
+      : graph_(graph), rates_(rates), settings_(settings), forms_(forms),
+        cuts_(graph, rates, forms) {}
 
   std::vector<Region> run(const std::vector<bool> &onDevice, const std::vector<Nodes> &together) {
     Cover cover;
@@ -73,7 +65,7 @@ public:
         cover.add(coverAlone(node));
     }
     limits_.arithmetic =
-        std::clamp(codeBudget / (1 + depthOf(candidates)), 16.0, limits_.arithmetic);
+        std::clamp(codeBudget / (1 + cuts_.depthOf(candidates)), 16.0, limits_.arithmetic);
 
     std::vector<int> generation = findGenerations(fusable, together);
     std::map<int, Nodes> byGeneration;
@@ -106,115 +98,17 @@ private:
     return generation;
   }
 
-  /// Calls `visit` with each edge inside `nodes`, and the indices of its ends, in topological
-  /// order.
-  template <typename Visit>
-  void forEachInnerEdge(const Nodes &nodes, Visit visit) const {
-    for (size_t to = 0; to < nodes.size(); ++to)
-      for (EdgeId edge : graph_.nodes[nodes[to]].inputs)
-        if (auto from = llvm::lower_bound(nodes, graph_.edges[edge].from);
-            from != nodes.end() && *from == graph_.edges[edge].from)
-          visit(edge, from - nodes.begin(), to);
-  }
-
-  /// The most operators on one path through `nodes`.
-  int depthOf(const Nodes &nodes) const {
-    std::vector<int> depths;
-    for (NodeId node : nodes)
-      depths.push_back(forms_[node] ? 1 : 0);
-    forEachInnerEdge(nodes, [&](EdgeId, size_t from, size_t to) {
-      depths[to] = std::max(depths[to], depths[from] + (forms_[nodes[to]] ? 1 : 0));
-    });
-    return depths.empty() ? 0 : *std::max_element(depths.begin(), depths.end());
-  }
-
-  double bytesOf(EdgeId id) const {
-    const Edge &edge = graph_.edges[id];
-    return static_cast<double>(rates_.repetitions[edge.from]) * static_cast<double>(edge.push) *
-           static_cast<double>(edge.token.size());
-  }
-
-  double portBytesOf(const Region &region) const {
-    double bytes = 0;
-    for (EdgeId edge : llvm::concat<const EdgeId>(region.inputs, region.outputs))
-      bytes += bytesOf(edge);
-    return bytes;
-  }
-
-  /// Roughly what `node` adds to a period as long as a steady iteration.
-  double termsOf(NodeId node) const {
-    const Trace *form = forms_[node].get();
-    if (!form)
-      return 0;
-    auto [entry, isNew] = operations_.try_emplace(form);
-    if (isNew)
-      entry->second = static_cast<double>(
-          llvm::count_if(form->flow.terms, [](const Term &term) { return !term.isLeaf(); }));
-    return entry->second * static_cast<double>(rates_.repetitions[node]) /
-           static_cast<double>(form->firings);
-  }
-
   bool hasSmallStreams(const Region &region) const {
-    double terms = portBytesOf(region) / sizeof(float);
-
-    forEachInnerEdge(region.nodes,
-                     [&](EdgeId edge, size_t, size_t) { terms += bytesOf(edge) / 16; });
+    const double terms =
+        cuts_.portBytesOf(region) / sizeof(float) + cuts_.innerBytesOf(region) / 16;
     return terms / periodsPerIteration(rates_, region, forms_) <= maxStreamTerms &&
            region.inputs.size() + region.outputs.size() <= device::maxPorts &&
-           (settings_.enables("fusion") || depthOf(region.nodes) <= 1);
-  }
-
-  /// Prefers few bytes, few edges and halves of like size. Needs two or more connected nodes.
-  Cut chooseCut(const Nodes &nodes) const {
-    std::vector<size_t> depth(nodes.size());
-    forEachInnerEdge(nodes, [&](EdgeId, size_t from, size_t to) {
-      depth[to] = std::max(depth[to], depth[from] + 1);
-    });
-    // What changes as the cut moves past each depth.
-    struct Change {
-      double bytes = 0;
-      int edges = 0;
-      double terms = 0;
-    };
-    std::vector<Change> changes(*std::max_element(depth.begin(), depth.end()) + 1);
-    forEachInnerEdge(nodes, [&](EdgeId edge, size_t from, size_t to) {
-      for (auto [index, sign] : {std::pair(from, 1), std::pair(to, -1)}) {
-        changes[depth[index]].bytes += sign * bytesOf(edge);
-        changes[depth[index]].edges += sign;
-      }
-    });
-    double allTerms = 0;
-    for (size_t index = 0; index < nodes.size(); ++index) {
-      changes[depth[index]].terms += 1 + termsOf(nodes[index]);
-      allTerms += 1 + termsOf(nodes[index]);
-    }
-
-    Cut cut;
-    size_t lastBefore = 0;
-    double leastScore = HUGE_VAL;
-    Change sum;
-    for (size_t at = 0; at + 1 < changes.size(); ++at) {
-      sum = {sum.bytes + changes[at].bytes, sum.edges + changes[at].edges,
-             sum.terms + changes[at].terms};
-      double share = sum.terms / allTerms;
-      double score = sum.bytes * (4 + sum.edges) / std::pow(share * (1 - share), 0.25);
-      if (score < leastScore)
-        std::tie(lastBefore, leastScore, cut.bytes) = std::tuple(at, score, sum.bytes);
-    }
-    for (size_t index = 0; index < nodes.size(); ++index)
-      (depth[index] <= lastBefore ? cut.before : cut.after).push_back(nodes[index]);
-    return cut;
+           (settings_.enables("fusion") || cuts_.depthOf(region.nodes) <= 1);
   }
 
   Cover coverAll(const Nodes &nodes) {
-    llvm::IntEqClasses pieces(nodes.size());
-    forEachInnerEdge(nodes, [&](EdgeId, size_t from, size_t to) { pieces.join(from, to); });
-    pieces.compress();
-    std::vector<Nodes> connected(pieces.getNumClasses());
-    for (size_t index = 0; index < nodes.size(); ++index)
-      connected[pieces[index]].push_back(nodes[index]);
     Cover cover;
-    for (Nodes &piece : connected)
+    for (Nodes &piece : cuts_.connectedPieces(nodes))
       cover.add(coverConnected(makeRegion(graph_, Region::Kind::Tiled, std::move(piece))));
     return cover;
   }
@@ -296,24 +190,25 @@ private:
     const TiledPeriod tiled = llvm::any_of(region.nodes, isFramed) ? TiledPeriod{} : tile(region);
     region.tiling = tiled.tiling;
     if (!region.tiling)
-      return region.nodes.size() > 1 ? coverBoth(chooseCut(region.nodes))
+      return region.nodes.size() > 1 ? coverBoth(cuts_.chooseCut(region.nodes))
                                      : coverAlone(region.nodes[0]);
     if (region.nodes.size() == 1 && codeSizeOf(*region.tiling) > mostTermsForFrames &&
         framesOf(region.nodes[0]))
       return coverAlone(region.nodes[0]);
 
     double periods = periodsPerIteration(rates_, region, forms_);
-    region.work = tiled.arithmetic * periods + portBytesOf(region) / sizeof(float);
+    region.work = tiled.arithmetic * periods + cuts_.portBytesOf(region) / sizeof(float);
     Cover whole{{region}, tiled.cost * periods};
     auto keepWhole = [&, termsAfter = termsLeft_ - codeSizeOf(*region.tiling)] {
       termsLeft_ = termsAfter;
       return whole;
     };
-    if (depthOf(region.nodes) <= 1)
+    if (cuts_.depthOf(region.nodes) <= 1)
       return keepWhole();
-    Cut cut = chooseCut(region.nodes);
+    Cut cut = cuts_.chooseCut(region.nodes);
     constexpr double usualOverhead = 1.4;
-    double hope = device::timeOf(tiled.arithmetic * periods, portBytesOf(region) + 2 * cut.bytes);
+    double hope =
+        device::timeOf(tiled.arithmetic * periods, cuts_.portBytesOf(region) + 2 * cut.bytes);
     if (whole.cost <= hope * usualOverhead)
       return keepWhole();
     Cover parts = coverBoth(cut);
@@ -324,10 +219,10 @@ private:
   const Rates &rates_;
   const Settings &settings_;
   const ParallelForms &forms_;
+  Cuts cuts_;
   ClusterLimits limits_;
   int64_t effortLeft_ = maxEffort;
   int64_t termsLeft_ = maxProgramTerms;
-  mutable llvm::DenseMap<const Trace *, double> operations_;
   mutable llvm::DenseMap<const Trace *, std::shared_ptr<const Frames>> frames_;
 };
 

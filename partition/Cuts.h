@@ -1,0 +1,48 @@
+// Measures sets of nodes, and finds where to cut them.
+#pragma once
+
+#include "ir/Rates.h"
+#include "partition/Region.h"
+#include "transform/ParallelForm.h"
+
+namespace costream {
+
+using Nodes = std::vector<NodeId>; ///< Ascending.
+
+/// A region in two, with every edge between them pointing from `before` to `after`.
+struct Cut {
+  Nodes before;
+  Nodes after;
+  double bytes = 0; ///< That cross it in one steady iteration.
+};
+
+class Cuts {
+public:
+  Cuts(const StreamGraph &graph, const Rates &rates, const ParallelForms &forms)
+      : graph_(graph), rates_(rates), forms_(forms) {}
+
+  /// The most operators on one path through `nodes`.
+  int depthOf(const Nodes &nodes) const;
+  /// In one steady iteration: across the boundary of a region, and on the edges inside it.
+  double portBytesOf(const Region &region) const;
+  double innerBytesOf(const Region &region) const;
+
+  std::vector<Nodes> connectedPieces(const Nodes &nodes) const;
+  /// Prefers few bytes, few edges and halves of like size. Needs two or more connected nodes.
+  Cut chooseCut(const Nodes &nodes) const;
+
+private:
+  /// Calls `visit` with each edge inside `nodes`, and the indices of its ends, in topological
+  /// order.
+  template <typename Visit>
+  void forEachInnerEdge(const Nodes &nodes, Visit visit) const;
+  /// Roughly what `node` adds to a period as long as a steady iteration.
+  double termsOf(NodeId node) const;
+
+  const StreamGraph &graph_;
+  const Rates &rates_;
+  const ParallelForms &forms_;
+  mutable llvm::DenseMap<const Trace *, double> operations_;
+};
+
+} // namespace costream
