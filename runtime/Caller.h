@@ -13,8 +13,9 @@ struct Place {
   std::byte *host = nullptr;
   cl_mem buffer = nullptr;
   int64_t offset = 0;
+  bool goesToGpu = false; ///< It is host memory that only a transfer will read.
 
-  Place operator+(int64_t bytes) const { return {host, buffer, offset + bytes}; }
+  Place operator+(int64_t bytes) const { return {host, buffer, offset + bytes, goesToGpu}; }
 };
 
 /// Ports are numbered as in `Plan::ports`. Calls for different ports may come at once.

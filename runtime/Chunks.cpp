@@ -95,6 +95,7 @@ void Chunks::open(const Call &call) {
     const int32_t port = outputs_[output.port];
     ends_[port].next = placeOf(port, output.tokens, output.buffer, output.offset, output.capacity);
     ends_[port].output = &output;
+    ends_[port].touched = 0;
   }
   for (const int32_t port : outputs_) {
     Backlog &backlog = ends_[port].backlog;
@@ -119,9 +120,14 @@ std::pair<Place, int64_t> Chunks::fill(int32_t port, int64_t count) {
   End &end = ends_[port];
   if (!end.output)
     return {};
-  const size_t taken = std::min<size_t>(count, end.output->capacity - end.output->count);
+  const size_t room =
+      std::min(end.output->capacity - end.output->count, MostChunkBytes / tokenSize(port));
+  const size_t taken = std::min<size_t>(count, room);
   end.output->count += taken;
   const int64_t bytes = int64_t(taken) * tokenSize(port);
+  if (const int64_t start = end.next.offset; end.next.host && start + bytes > end.touched)
+    end.touched = start + end.copier.touchAhead(end.next.host + start, bytes,
+                                                int64_t(room) * tokenSize(port));
   return {std::exchange(end.next, end.next + bytes), bytes};
 }
 

@@ -49,6 +49,8 @@ private:
     bool isNamed = false; ///< By this call.
     Place next;           ///< In the caller's memory.
     costream_output *output = nullptr;
+    int64_t touched =
+        0;             ///< The bytes at the start of an output's room that are known to have pages.
     int64_t given = 0; ///< An output's tokens since the start of its stream.
     Backlog backlog;
   };

@@ -2,6 +2,12 @@
 
 #include <cstring>
 
+#include <sys/mman.h>
+#include <unistd.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 namespace costream::runtime {
 namespace {
 
@@ -9,6 +15,31 @@ namespace {
 constexpr int64_t PieceSize = 512 << 10;
 /// Less is done before another thread has woken.
 constexpr int64_t LeastSharedCopy = 3 * PieceSize;
+
+constexpr int64_t HugePageSize = 2 << 20;
+
+void copyThroughCache(std::byte *to, const std::byte *from, int64_t size) {
+  std::memcpy(to, from, size);
+}
+
+/// A GPU reads memory several times as fast as it reads what a core has just written to its cache.
+void copyPastCache(std::byte *to, const std::byte *from, int64_t size) {
+  int64_t done = 0;
+#ifdef __SSE2__
+  constexpr int64_t LineSize = 64;
+  done = std::min<int64_t>(-reinterpret_cast<uintptr_t>(to) % LineSize, size);
+  std::memcpy(to, from, done);
+  for (; done + LineSize <= size; done += LineSize) {
+    const auto *source = reinterpret_cast<const __m128i *>(from + done);
+    auto *target = reinterpret_cast<__m128i *>(to + done);
+#pragma GCC unroll 4
+    for (size_t part = 0; part < LineSize / sizeof(__m128i); ++part)
+      _mm_stream_si128(target + part, _mm_loadu_si128(source + part));
+  }
+  _mm_sfence();
+#endif
+  std::memcpy(to + done, from + done, size - done);
+}
 
 void check(cl_int status, const char *function) {
   if (status != CL_SUCCESS)
@@ -33,17 +64,35 @@ void Copier::copy(Place to, Place from, int64_t size) {
                               to.host + to.offset, 0, nullptr, nullptr),
           "clEnqueueReadBuffer");
   else
-    copyOnHost(to.host + to.offset, from.host + from.offset, size);
+    copyOnHost(to, from, size);
 }
 
-void Copier::copyOnHost(std::byte *to, const std::byte *from, int64_t size) {
-  if (size < LeastSharedCopy) {
-    std::memcpy(to, from, size);
-    return;
-  }
-  workers_.share(size, PieceSize, [&](int64_t begin, int64_t end) {
-    std::memcpy(to + begin, from + begin, end - begin);
+void Copier::copyOnHost(Place to, Place from, int64_t size) {
+  auto copyPiece = [&](int64_t begin, int64_t end) {
+    (to.goesToGpu ? copyPastCache : copyThroughCache)(to.host + to.offset + begin,
+                                                      from.host + from.offset + begin, end - begin);
+  };
+  if (size < LeastSharedCopy)
+    copyPiece(0, size);
+  else
+    workers_.share(size, PieceSize, copyPiece);
+}
+
+/// A fresh huge page takes longer to clear than a batch takes to arrive, so many are cleared at
+/// once.
+int64_t Copier::touchAhead([[maybe_unused]] std::byte *to, int64_t size, int64_t room) {
+  if (size < LeastSharedCopy)
+    return 0;
+  const int64_t ahead = std::min(room, size + 12 * HugePageSize);
+#ifdef MADV_POPULATE_WRITE
+  const auto address = reinterpret_cast<int64_t>(to);
+  const int64_t skew = address % HugePageSize;
+  workers_.share(skew + ahead, HugePageSize, [&](int64_t begin, int64_t end) {
+    begin = std::max(begin, skew - address % getpagesize());
+    madvise(to - skew + begin, end - begin, MADV_POPULATE_WRITE); // Only a hint, so it may fail.
   });
+#endif
+  return ahead;
 }
 
 void Backlog::append(Copier &copier, Place from, int64_t bytes) {

@@ -16,9 +16,12 @@ public:
   const cl::CommandQueue &queue() const { return queue_; }
   /// A copy between two buffers is only queued; the others are complete on return.
   void copy(Place to, Place from, int64_t size);
+  /// Before `size` bytes are copied to the start of `room` bytes at `to`, which may never have been
+  /// touched, has the system back some of the room with pages. Gives how much.
+  int64_t touchAhead(std::byte *to, int64_t size, int64_t room);
 
 private:
-  void copyOnHost(std::byte *to, const std::byte *from, int64_t size);
+  void copyOnHost(Place to, Place from, int64_t size);
 
   cl::CommandQueue queue_;
   Workers workers_;

@@ -247,10 +247,12 @@ private:
       const Node &node = plan_.nodes[id];
       const int32_t edge = plan_.indices[node.outputs][0];
       const int64_t position = bytesPushed(plan_.edges[edge], batch.before);
-      caller_->take(node.index,
-                    hostBuffers_[edge] ? Place{hostBuffers_[edge]->at(batch.number, position)}
-                                       : deviceWork_->openInput(edge, batch),
-                    batch.firings(id).size());
+      const Place place =
+          hostBuffers_[edge]
+              ? Place{.host = hostBuffers_[edge]->at(batch.number, position),
+                      .goesToGpu = onGpu() && topology_.edges[edge].route == Route::Upload}
+              : deviceWork_->openInput(edge, batch);
+      caller_->take(node.index, place, batch.firings(id).size());
     }
   }
 

@@ -44,6 +44,13 @@ def _open(path: StrPath, name: str) -> _native.Program:
     return program
 
 
+def _address(array: Array) -> int:
+    try:  # Three times as quick as `array.ctypes`, but not for empty or read-only arrays.
+        return ctypes.addressof(ctypes.c_char.from_buffer(array.data))
+    except (TypeError, ValueError):
+        return array.ctypes.data
+
+
 class Program:
     """A program on its device. `compile` and `load` make one.
 
@@ -183,14 +190,14 @@ class Program:
                 self._chunks[0].count = iterations
             for (_, chunk), array in zip(self._sources, arrays, strict=True):
                 chunk.count, chunk.tokens = (
-                    (0, None) if array is None else (len(array), array.ctypes.data)
+                    (0, None) if array is None else (len(array), _address(array))
                 )
             call = (handle, self._chunks, len(self._chunks), self._rooms, len(self._rooms), flush)
             self._check(self._predict(*call))
             results = {}
             for port, room in self._sinks:
                 results[port.name] = result = np.empty((room.count, *port.shape), port.dtype)
-                room.capacity, room.tokens = room.count, result.ctypes.data
+                room.capacity, room.tokens = room.count, _address(result)
             status = self._process(*call)
             if size := self._instance.prints_size:
                 print(
