@@ -81,19 +81,21 @@ std::string cachedBuild(const std::vector<GeneratedFile> &files, const StreamGra
   key.addVersionOf(toolchain.compiler.front());
   for (const std::string &library : toolchain.libraries)
     key.addVersionOf(library);
-  for (const std::string &file : request.link)
-    key.addVersionOf(absolutePath(file));
+  auto buildNow = [&] { return build(files, graph, request, toolchain, diags); };
+  std::optional<std::string> built;
+  if (!request.link.empty())
+    key.add(built.emplace(buildNow()));
 
   // `pruneCache` removes only files with this prefix, by their time of last access.
   std::string folder = openCacheFolder();
   std::string path = fmt::format("{}/llvmcache-{}", folder, key.digest());
-  if (request.link.empty() && utimensat(AT_FDCWD, path.c_str(), nullptr, 0) == 0)
+  if (utimensat(AT_FDCWD, path.c_str(), nullptr, 0) == 0)
     return path;
 
   llvm::CachePruningPolicy policy;
   policy.MaxSizeBytes = maxCacheBytes;
   llvm::pruneCache(folder, policy);
-  replaceFile(path, build(files, graph, request, toolchain, diags), FileKind::Executable);
+  replaceFile(path, built ? *built : buildNow(), FileKind::Executable);
   return path;
 }
 

@@ -9,7 +9,8 @@ namespace costream::driver {
 ///
 /// The key is the generated code itself with the toolchain, so no change to an included file, a
 /// flag or `costreamc` can leave a stale program. With `--link` it always builds, since nothing
-/// says which headers those files include.
+/// says which headers those files include; the result is then part of the key, because a process
+/// never loads one path twice.
 std::string cachedBuild(const std::vector<GeneratedFile> &files, const StreamGraph &graph,
                         const Request &request, const Toolchain &toolchain, Diagnostics &diags);
 

@@ -280,6 +280,14 @@ def files(s: Session) -> None:
     execute(["cmake", "--build", "kept/build"], s.folder)
     expect(costream.load(s.folder / "kept/build/libevens.so.1").advance(2).tolist(), [0, 2])
 
+    s.write("twice.c", '#include "factor.h"\nint twice(int x) { return FACTOR * x; }')
+    for factor in (3, 4):
+        s.write("factor.h", f"#define FACTOR {factor}")
+        linked = costream.compile(
+            s.folder / "app.cos", include=s.folder / "in c", link=s.folder / "twice.c"
+        )
+        expect(linked.advance(2).tolist(), [0, factor])
+
 
 TESTS: dict[str, Callable[[Session], None]] = {
     f"chunks of {name}": partial(chunks, name, tokens)
