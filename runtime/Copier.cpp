@@ -12,9 +12,11 @@ namespace costream::runtime {
 namespace {
 
 /// For each thread that shares a copy. Alone, one has a fifth of a GPU link's rate.
-constexpr int64_t PieceSize = 512 << 10;
+constexpr int64_t PieceSize = 128 << 10;
 /// Less is done before another thread has woken.
-constexpr int64_t LeastSharedCopy = 3 * PieceSize;
+constexpr int64_t LeastSharedCopy = 1 << 20;
+/// Less is not worth the wait for memory.
+constexpr int64_t LeastCopyPastCache = 128 << 10;
 
 constexpr int64_t HugePageSize = 2 << 20;
 
@@ -22,7 +24,7 @@ void copyThroughCache(std::byte *to, const std::byte *from, int64_t size) {
   std::memcpy(to, from, size);
 }
 
-/// A GPU reads memory several times as fast as it reads what a core has just written to its cache.
+/// A GPU reads memory faster than it reads what a core has just written to its cache.
 void copyPastCache(std::byte *to, const std::byte *from, int64_t size) {
   int64_t done = 0;
 #ifdef __SSE2__
@@ -68,9 +70,10 @@ void Copier::copy(Place to, Place from, int64_t size) {
 }
 
 void Copier::copyOnHost(Place to, Place from, int64_t size) {
+  const auto copyBytes =
+      to.goesToGpu && size >= LeastCopyPastCache ? copyPastCache : copyThroughCache;
   auto copyPiece = [&](int64_t begin, int64_t end) {
-    (to.goesToGpu ? copyPastCache : copyThroughCache)(to.host + to.offset + begin,
-                                                      from.host + from.offset + begin, end - begin);
+    copyBytes(to.host + to.offset + begin, from.host + from.offset + begin, end - begin);
   };
   if (size < LeastSharedCopy)
     copyPiece(0, size);

@@ -85,7 +85,7 @@ class Program:
         # Kept from call to call, since making them takes as long as a small launch.
         self._chunks = (_native.Input * max(len(self.inputs), 1))()
         self._rooms = (_native.Output * len(self.outputs))()
-        self._sources = list(zip(self.inputs.values(), self._chunks, strict=False))
+        self._sources = list(self._chunks)[: len(self.inputs)]
         self._sinks = list(zip(self.outputs.values(), self._rooms, strict=True))
         for chunks in (self._chunks, self._rooms):
             for number, chunk in enumerate(chunks):
@@ -159,7 +159,8 @@ class Program:
         self, array: Sequence[ArrayLike], arrays: dict[str, ArrayLike], whole: bool
     ) -> list[Array | None]:
         if len(array) == len(self.inputs) == 1 and not arrays:
-            return [self._sources[0][0].accept(array[0])]
+            (port,) = self.inputs.values()
+            return [port.accept(array[0])]
         if not self.inputs:
             raise TypeError("this program has no input; use advance(iterations)")
         if (
@@ -188,10 +189,9 @@ class Program:
             self._ended = flush
             if not arrays:
                 self._chunks[0].count = iterations
-            for (_, chunk), array in zip(self._sources, arrays, strict=True):
-                chunk.count, chunk.tokens = (
-                    (0, None) if array is None else (len(array), _address(array))
-                )
+            for chunk, array in zip(self._sources, arrays, strict=True):
+                chunk.count = 0 if array is None else len(array)
+                chunk.tokens = None if array is None else _address(array)
             call = (handle, self._chunks, len(self._chunks), self._rooms, len(self._rooms), flush)
             self._check(self._predict(*call))
             results = {}
@@ -200,13 +200,11 @@ class Program:
                 room.capacity, room.tokens = room.count, _address(result)
             status = self._process(*call)
             if size := self._instance.prints_size:
-                print(
-                    ctypes.string_at(self._instance.prints, size).decode(errors="replace"), end=""
-                )
+                text = ctypes.string_at(self._instance.prints, size)
+                print(text.decode(errors="replace"), end="")
             if status != _native.OK:
-                results = {
-                    port.name: results[port.name][: room.count] for port, room in self._sinks
-                }
+                for port, room in self._sinks:
+                    results[port.name] = results[port.name][: room.count]
             output = results.popitem()[1] if len(results) == 1 else results
             self._check(status, output)
             return output
