@@ -19,7 +19,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int64_t BytesPerRead = 1 << 19;
+/// Small, so that a slow thread holds up little of a batch.
+constexpr int64_t BytesPerRead = 1 << 17;
 
 /// A live input gives what it has after a pause of this part of its latency. With nothing at all it
 /// returns too, so that its caller can serve other inputs and notice a failed run.
