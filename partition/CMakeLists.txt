@@ -19,6 +19,7 @@ add_library(costream_partition STATIC
   Lockstep.cpp
   LongSums.cpp
   LoopedShape.cpp
+  LoopedTile.cpp
   MergeLinear.cpp
   NestCode.cpp
   NestProfile.cpp

@@ -2,12 +2,14 @@
 
 #include "partition/DeviceModel.h"
 #include "partition/FindNests.h"
+#include "partition/LoopedShape.h"
+#include "partition/LoopedTile.h"
 #include "partition/NestCode.h"
 #include "partition/Work.h"
+#include "transform/Effects.h"
 #include "transform/Ranges.h"
 #include "transform/loops/CountLoops.h"
 #include "transform/loops/Unwritten.h"
-#include "transform/loops/Widen.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/MathExtras.h>
@@ -28,22 +30,12 @@ constexpr double batchBytes = 128 << 20;
 constexpr double penaltyPerLaunch = 0.02;
 /// Jamming stops at this many statements and expressions, which the driver builds at a cold start.
 constexpr int64_t codePerOperator = 30'000;
+/// What the device does while a host thread does one operation.
+constexpr double slotsPerHostOperation = 1e4;
 constexpr int64_t mostScratchBytes = 256 << 20;
-/// A table of this size does not stay in the first cache.
-constexpr int64_t largeTableBytes = 32 << 10;
-constexpr int64_t firingsThatShare = 8;
-
-/// Counted code for a tile, with the zeroing of its outputs spelled out.
-struct Tile {
-  std::vector<VariableRef> inputs;
-  std::vector<VariableRef> outputs;
-  Block code;
-  std::vector<int64_t> pops;
-  int64_t firings = 1;
-};
 
 struct Candidate {
-  const Tile *tile = nullptr;
+  const LoopedTile *tile = nullptr;
   NestTarget target;
   std::vector<Nest> nests;
   Spread memory; ///< Only where the variables live.
@@ -71,52 +63,7 @@ std::optional<Location> findUnboundedLoop(const Block &counted) {
   return found;
 }
 
-/// A loop over several firings, with windows that span them.
-std::optional<Tile> joinFirings(Tile tile) {
-  const VariableRef firing = makeIndex({.name = "firing"}, firingsThatShare);
-  if (!widenWindows(tile.code, firing, tile.inputs, tile.pops, tile.outputs))
-    return std::nullopt;
-  for (int64_t &pop : tile.pops)
-    pop *= firingsThatShare;
-  tile.code = {makeLoop(firing, tile.code)};
-  tile.firings = firingsThatShare;
-  return tile;
-}
-
-/// Keeps the small outputs that the code reads back apart from their windows until the end, so that
-/// a team can have them in local memory.
-Tile withOutputsApart(Tile tile) {
-  Variables read;
-  forEachAccess(tile.code, [&](const ExprRef &place, bool isWrite) {
-    if (!isWrite)
-      read.insert(rootOf(*place));
-  });
-  for (VariableRef &window : tile.outputs) {
-    if (!read.contains(window) || window->type.size() > device::localMemoryBytes)
-      continue;
-    const VariableRef kept = std::exchange(window, std::make_shared<const Variable>(*window));
-    const VariableRef index = makeIndex({.name = "copying"}, kept->type.length());
-    const ExprRef at = countOf(*index) > 1 ? makeVariable(index) : integer(0);
-    const Stmt copy{
-        Assign{makeElement(makeVariable(window), at), makeElement(makeVariable(kept), at)}};
-    tile.code.push_back(countOf(*index) > 1 ? makeLoop(index, {copy}) : copy);
-  }
-  return tile;
-}
-
-/// Whether neighbouring firings read much in common: a large table, or a window that slides.
-bool sharesReads(const Tile &tile) {
-  for (auto [window, pop] : llvm::zip(tile.inputs, tile.pops))
-    if (window->type.length() >= 2 * pop)
-      return true;
-  return llvm::any_of(mentionedIn(tile.code), [](const VariableRef &variable) {
-    const Variable::Storage storage = variable->storage;
-    return (storage == Variable::Storage::State || storage >= Variable::Storage::Constant) &&
-           variable->type.size() >= largeTableBytes;
-  });
-}
-
-NestTarget targetOf(const Tile &tile, bool isTeam, const Settings &settings) {
+NestTarget targetOf(const LoopedTile &tile, bool isTeam, const Settings &settings) {
   NestTarget target{.isTeam = isTeam,
                     .blocksRegisters = settings.enables("register-blocking"),
                     .packs = settings.enables("packing")};
@@ -163,6 +110,22 @@ Candidate placeVariables(Candidate candidate, bool largestFirst) {
   if (!candidate.target.isTeam)
     candidate.cost *= 1 + penaltyPerLaunch * static_cast<double>(candidate.nests.size() - 1);
   return candidate;
+}
+
+/// Whether `best` is well ahead of a work-item for each firing. If a firing's locals are too large
+/// for that, it must beat the host too, which is far better at a loop of unknown length.
+bool pays(const Candidate &best, const Operator &op, const LoopedTile &single,
+          const Settings &settings) {
+  double rival =
+      chooseShape(profile({{}, single.code}), {}, targetOf(single, /*isTeam=*/false, settings))
+          .cost;
+  if (effectsOf(op.work).localBytes > mostPrivateBytes) {
+    rival = std::min(rival, estimateWork(op.work) * slotsPerHostOperation);
+    for (const Nest &nest : best.nests)
+      if (nest.axes.empty() && findUnboundedLoop(nest.body))
+        return false;
+  }
+  return best.cost * leastGain < rival;
 }
 
 /// A team goes through a step's work-items a group at a time.
@@ -246,18 +209,18 @@ SpreadVerdict Spreader::search(const Operator &op, const std::vector<int64_t> &p
     return {nullptr, {{"it might not end after a fault elsewhere in the firing", *unbounded}}};
 
   const FloatRules floats(work->code, settings_);
-  Tile single{op.inputs, op.outputs, {}, pops};
+  LoopedTile single{op.inputs, op.outputs, {}, pops};
   for (const VariableRef &window : op.outputs)
     llvm::append_range(single.code, zeroUnwritten(work->code, window));
   llvm::append_range(single.code, floats.simplify(work->code));
   // The last tile of a stream may be partly garbage.
-  const std::optional<Tile> joined =
+  const std::optional<LoopedTile> joined =
       !canFault && !unbounded && sharesReads(single) ? joinFirings(single) : std::nullopt;
 
   DependenceTest test(work->checks, floats, inspector_, settings_.enables("loop-reductions"));
   NestFinder finder(work->checks, test, effortLeft_);
   Candidate best;
-  auto consider = [&](const Tile &tile, bool isTeam) {
+  auto consider = [&](const LoopedTile &tile, bool isTeam) {
     Candidate candidate{&tile, targetOf(tile, isTeam, settings_)};
     NestSequence sequence = finder.find(tile.code, candidate.target);
     if ((isTeam && sequence.nests.size() == 1) ||
@@ -276,15 +239,13 @@ SpreadVerdict Spreader::search(const Operator &op, const std::vector<int64_t> &p
     }
   };
   consider(single, /*isTeam=*/false);
-  const Tile team = withOutputsApart(single);
+  const LoopedTile team = withOutputsApart(single);
   if (settings_.enables("teams"))
     consider(team, /*isTeam=*/true);
   if (joined)
     consider(*joined, /*isTeam=*/false);
 
-  const double whole =
-      chooseShape(profile({{}, single.code}), {}, targetOf(single, false, settings_)).cost;
-  if (!(best.cost * leastGain < whole))
+  if (!pays(best, op, single, settings_))
     return {nullptr, listSerialLoops(single.code, finder.obstacles)};
   const auto spread = std::make_shared<const Spread>(finish(best, work->checks));
   Block code;

@@ -34,6 +34,7 @@ MAIN = """
 composite Main(input stream<T x> In, output stream<T x> Out) {{
   Out = splitjoin(In) {{ split duplicate(); {adds} join roundrobin(N); }};
 }}"""
+DTYPES = {"char": "i1", "short": "i2", "int": "i4", "float": "f4"}
 SPREAD = r"^(?!.*in order).* over "
 #: Of a case's largest output, for floats under --fp=fast.
 TOLERANCE = 1e-5
@@ -82,11 +83,11 @@ def check_section(
     if explains:
         check_explanations(section, execute([tools.costreamc, "explain", source], folder).stdout)
     compiled = tools.compile(source, flags, folder)
-    is_float = section.type == "float"
+    dtype, is_float = np.dtype(DTYPES[section.type]), section.type == "float"
 
     def run(runner: Runner, *args: str) -> NDArray[Any]:
         runner.run(["--in=in.bin", "--out=out.bin", *args], folder)
-        tokens = np.fromfile(folder / "out.bin", "f4" if is_float else "i4")
+        tokens = np.fromfile(folder / "out.bin", dtype)
         return tokens.astype("f8").reshape(-1, len(section.cases), LENGTH)
 
     runs = [(compiled.native, 11, ["--expansion=3"]), (compiled.simulated, 2, [])]
@@ -94,9 +95,8 @@ def check_section(
         if not runner:
             continue
         tokens = np.random.default_rng(firings).uniform(-1, 1, firings * LENGTH + 5)
-        (tokens.astype("f4") if is_float else (tokens * 2**31).astype("i4")).tofile(
-            folder / "in.bin"
-        )
+        scale = 1 if is_float else 2 ** (8 * dtype.itemsize - 1)
+        (tokens * scale).astype(dtype).tofile(folder / "in.bin")
         want, got = run(tools.interpreter(source)), run(runner, *args)
         if got.shape != want.shape:
             raise Failure(f"{runner.name} gave {got.size} tokens, expected {want.size}")
