@@ -38,11 +38,7 @@ LoopedTile withOutputsApart(LoopedTile tile) {
     if (!read.contains(window) || window->type.size() > device::localMemoryBytes)
       continue;
     const VariableRef kept = std::exchange(window, std::make_shared<const Variable>(*window));
-    const VariableRef index = makeIndex({.name = "copying"}, kept->type.length());
-    const ExprRef at = countOf(*index) > 1 ? makeVariable(index) : integer(0);
-    const Stmt copy{
-        Assign{makeElement(makeVariable(window), at), makeElement(makeVariable(kept), at)}};
-    tile.code.push_back(countOf(*index) > 1 ? makeLoop(index, {copy}) : copy);
+    llvm::append_range(tile.code, copyByScalars(makeVariable(window), makeVariable(kept)));
   }
   return tile;
 }

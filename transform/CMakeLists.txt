@@ -46,6 +46,7 @@ add_library(costream_transform STATIC
   loops/RemoveJumps.cpp
   loops/Reorder.cpp
   loops/Searches.cpp
+  loops/SplitAggregates.cpp
   loops/Unwritten.cpp
   loops/Widen.cpp
 )

@@ -4,6 +4,7 @@
 #include "transform/loops/Affine.h"
 #include "transform/loops/Prune.h"
 #include "transform/loops/RemoveJumps.h"
+#include "transform/loops/SplitAggregates.h"
 #include "transform/loops/Unwritten.h"
 
 #include <llvm/ADT/STLExtras.h>
@@ -345,10 +346,10 @@ std::optional<CountedWork> countWork(const Block &work, Inspector &inspector) {
   const std::optional<Block> inlined = inlineCalls(work, [](const Function &) { return true; });
   if (!inlined || sizeOf(*inlined) > largestCode)
     return std::nullopt;
-  const Block structured = removeJumps(*inlined);
+  const Block structured = splitAggregates(removeJumps(*inlined));
   if (!isManageable(structured))
     return std::nullopt;
-  Checks checks(structured);
+  Checks checks(declareIndices(structured));
   const std::optional<Block> counted = countLoops(prune(structured, checks), checks);
   if (!counted)
     return std::nullopt;

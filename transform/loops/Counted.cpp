@@ -108,6 +108,23 @@ ExprRef define(Block &code, const VariableRef &variable, const ExprRef &value) {
   return place;
 }
 
+Block copyByScalars(const ExprRef &to, const ExprRef &from) {
+  const Type &type = to->type;
+  if (type.isScalar())
+    return {{Assign{to, from ? from : integer(0, type.scalar())}}};
+  if (type.kind() == Type::Kind::Array) {
+    const VariableRef index = makeIndex({.name = from ? "copying" : "zeroing"}, type.length());
+    const ExprRef at = type.length() > 1 ? makeVariable(index) : integer(0);
+    Block body = copyByScalars(makeElement(to, at), from ? makeElement(from, at) : nullptr);
+    return type.length() > 1 ? Block{makeLoop(index, std::move(body))} : body;
+  }
+  Block code;
+  for (int field = 0; field < std::ssize(type.fields()); ++field)
+    llvm::append_range(
+        code, copyByScalars(makeMember(to, field), from ? makeMember(from, field) : nullptr));
+  return code;
+}
+
 void forEachAccess(const Stmt &stmt, AccessVisitor visit) {
   const ExprRef target = targetOf(stmt);
   // The target's node may also stand as a value, as in `x = x`.

@@ -45,6 +45,9 @@ inline bool isInteger(const Type &type) { return type.isScalar() && !isFloat(typ
 /// Declares `variable` at the end of `code`, and gives it `value`.
 ExprRef define(Block &code, const VariableRef &variable, const ExprRef &value);
 
+/// `to = from` as counted loops over its scalars. A null `from` stands for zero.
+Block copyByScalars(const ExprRef &to, const ExprRef &from);
+
 using AccessVisitor = llvm::function_ref<void(const ExprRef &place, bool isWrite)>;
 /// The whole places that `stmt` itself reads and then writes, those in indices included.
 void forEachAccess(const Stmt &stmt, AccessVisitor visit);

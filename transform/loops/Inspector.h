@@ -9,7 +9,7 @@ namespace costream::loops {
 /// All its runs share a budget of steps, past which it proves nothing.
 class Inspector {
 public:
-  explicit Inspector(int64_t steps = 400'000'000) : stepsLeft_(steps) {}
+  explicit Inspector(int64_t steps = 1'000'000'000) : stepsLeft_(steps) {}
 
   /// Those of `sites` that it cannot rule out.
   Checks::Sites findFailing(const Block &code, const Checks::Sites &sites);

@@ -116,22 +116,6 @@ std::optional<std::vector<int32_t>> findUnwritten(const Block &code, const Varia
   return missing;
 }
 
-Block zero(const ExprRef &place, const Variable &origin) {
-  const Type &type = place->type;
-  if (type.isScalar())
-    return {{Assign{place, integer(0, type.scalar())}, origin.location}};
-  if (type.kind() == Type::Kind::Array) {
-    if (type.length() == 1)
-      return zero(makeElement(place, integer(0)), origin);
-    const VariableRef index = makeIndex({.name = "zeroing"}, type.length());
-    return {makeLoop(index, zero(makeElement(place, makeVariable(index)), origin))};
-  }
-  Block code;
-  for (int field = 0; field < std::ssize(type.fields()); ++field)
-    llvm::append_range(code, zero(makeMember(place, field), origin));
-  return code;
-}
-
 } // namespace
 
 bool overwrites(const Block &code, const VariableRef &variable) {
@@ -156,7 +140,7 @@ Block zeroUnwritten(const Block &code, const VariableRef &variable) {
       findUnwritten(code, variable, variable->type.size() / elementSize / sparseness);
   ExprRef place = makeVariable(variable);
   if (!missing)
-    return zero(place, *variable);
+    return copyByScalars(place, nullptr);
   if (missing->empty())
     return {};
   const std::span<const std::byte> numbers = std::as_bytes(std::span(*missing));
@@ -174,8 +158,8 @@ Block zeroUnwritten(const Block &code, const VariableRef &variable) {
     place = makeElement(place,
                         place->variable ? row : binary(Op::Remainder, row, place->type.length()));
   }
-  return missing->size() == 1 ? zero(place, *variable)
-                              : Block{makeLoop(index, zero(place, *variable))};
+  return missing->size() == 1 ? copyByScalars(place, nullptr)
+                              : Block{makeLoop(index, copyByScalars(place, nullptr))};
 }
 
 Block sinkArrays(Block code) {
