@@ -183,14 +183,18 @@ private:
     const bool loads = !to.type.isScalar();
     const Expr &array = loads ? to : from;
     const Expr &first = loads ? from : to;
-    const std::string count = array.type.length() > 1 ? std::to_string(array.type.length()) : "";
-    const std::string memory =
-        fmt::format("*({}{}{} *)&{}", exprs_.qualifiersOf(rootOf(first).get()),
-                    module_.declare(array.type.element(), ""), count, exprs_.print(first));
-    return fmt::format(fmt::runtime(count.empty() ? (loads ? "{1}[0] = {0};\n" : "{0} = {1}[0];\n")
-                                    : loads       ? "vstore{2}({0}, 0, {1});\n"
-                                                  : "{0} = vload{2}(0, {1});\n"),
-                       memory, exprs_.print(array), count);
+    const int64_t count = array.type.length();
+    const std::string type =
+        module_.declare(array.type.element(), "") + (count > 1 ? std::to_string(count) : "");
+    const std::string memory = fmt::format("*({}{} *)&{}", exprs_.qualifiersOf(rootOf(first).get()),
+                                           type, exprs_.print(first));
+    const std::string name = exprs_.print(array);
+    if (count == 1)
+      return loads ? name + "[0] = " + memory + ";\n" : memory + " = " + name + "[0];\n";
+    std::string lines = fmt::format("const {} wide = {};\n", type, memory);
+    for (int64_t at = 0; at < count; ++at)
+      lines += fmt::format("{0}[{1}] = wide.s{1};\n", name, at);
+    return braced(lines) + "\n";
   }
 
   std::string print(const Call &node) {

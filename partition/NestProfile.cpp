@@ -2,6 +2,7 @@
 
 #include "partition/DeviceModel.h"
 #include "transform/loops/Affine.h"
+#include "transform/loops/Pack.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -203,15 +204,17 @@ NestProfile profile(const Nest &nest) {
     const auto [entry, isNew] = streamOf.try_emplace(
         {root.get(), access.context.id, access.isStore, stride}, result.streams.size());
     if (isNew)
-      result.streams.push_back({.variable = root,
-                                .size = place.type.size(),
-                                .isStore = access.isStore,
-                                .isAtomic = access.isAtomic,
-                                .isShared = access.context.isShared,
-                                .isMovable = root->storage == Variable::Storage::Constant &&
-                                             place.type.isScalar() && address,
-                                .strides = stride,
-                                .runs = access.context.runs});
+      result.streams.push_back(
+          {.variable = root,
+           .size = place.type.size(),
+           .isStore = access.isStore,
+           .isAtomic = access.isAtomic,
+           .isShared = access.context.isShared,
+           .isMovable =
+               root->storage == Variable::Storage::Constant && place.type.isScalar() && address,
+           .alignment = access.isStore ? widestPackedStore : device::vectorBytes,
+           .strides = stride,
+           .runs = access.context.runs});
     NestProfile::Stream &stream = result.streams[entry->second];
     stream.offsets.insert(address ? address->constant : access.offset);
     if (!address || access.isAtomic || !stream.isShared || updated.contains(root))

@@ -25,8 +25,8 @@ struct NestProfile {
     bool isShared = false;
     /// A constant table at an affine address, which can be laid out afresh.
     bool isMovable = false;
-    /// What divides the moves of its address in inner loops; 1 if it cannot be packed.
-    int64_t alignment = 16;
+    /// The widest that it can be packed, as far as inner loops go.
+    int64_t alignment = 1;
     std::vector<int64_t> strides; ///< In bytes, for each axis.
     std::set<int64_t> offsets;
     double runs = 1; ///< Of each of `offsets`.

@@ -16,6 +16,7 @@ using loops::countOf;
 using Stream = NestProfile::Stream;
 
 constexpr double units = 132;
+constexpr double teamsPerUnit = 2;
 constexpr double slotsPerCycle = units * 128;
 constexpr double slotsPerLaunch = 1e8;
 constexpr double slotsPerBarrier = 20;
@@ -30,7 +31,8 @@ constexpr double cyclesPerGlobalLoad = 600;
 constexpr double tripsPerWait = 2;
 
 constexpr int64_t runSizes[] = {1, 2, 3, 4, 5, 6, 7, 8, 16};
-constexpr int64_t mostAccumulators = 64;
+/// With more, and the loads that feed them, a unit holds only one work-group.
+constexpr int64_t mostAccumulators = 32;
 constexpr int64_t longestPlainRun = 16;
 constexpr int64_t largestJammedArrays = 256;
 constexpr int64_t patchWidth = 8;
@@ -280,7 +282,10 @@ private:
     const double latency = items * (issued * cyclesPerSlot + waiting) * slotsPerCycle /
                            std::min(together * target_.firingsPerBatch, resident);
     const double rough = raggedness(shape);
-    const double busy = device::timeOf(lanes * slots * rough, countGlobalBytes());
+    // A team keeps to one unit, which needs several to be busy.
+    const double idleness =
+        target_.isTeam ? std::max(1.0, teamsPerUnit * units / target_.firingsPerBatch) : 1;
+    const double busy = idleness * device::timeOf(lanes * slots * rough, countGlobalBytes());
     return std::max(busy, latency) + std::min(busy, latency) / 4 +
            (target_.isTeam ? together * slotsPerBarrier : slotsPerLaunch / target_.firingsPerBatch);
   }

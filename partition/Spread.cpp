@@ -28,8 +28,8 @@ constexpr double leastGain = 1.3;
 constexpr double batchBytes = 128 << 20;
 /// Each launch is a kernel for the driver to build, and takes its time however short the stream.
 constexpr double penaltyPerLaunch = 0.02;
-/// Jamming stops at this many statements and expressions, which the driver builds at a cold start.
-constexpr int64_t codePerOperator = 30'000;
+/// Past this many steps, each is jammed less, since the driver builds them all at a cold start.
+constexpr int64_t fullyJammedSteps = 5;
 /// What the device does while a host thread does one operation.
 constexpr double slotsPerHostOperation = 1e4;
 constexpr int64_t mostScratchBytes = 256 << 20;
@@ -227,8 +227,9 @@ SpreadVerdict Spreader::search(const Operator &op, const std::vector<int64_t> &p
         llvm::all_of(sequence.nests, [](const Nest &nest) { return nest.axes.empty(); }))
       return;
     candidate.nests = std::move(sequence.nests);
-    candidate.target.largestCode =
-        std::min(candidate.target.largestCode, codePerOperator / std::ssize(candidate.nests));
+    if (const int64_t steps = std::ssize(candidate.nests); steps > fullyJammedSteps)
+      candidate.target.largestCode =
+          candidate.target.largestCode * fullyJammedSteps * fullyJammedSteps / (steps * steps);
     for (const bool largestFirst : {false, true}) {
       Candidate placed = placeVariables(candidate, largestFirst);
       const bool isCrowded = isTeam && placed.memory.scratchBytes > 0;

@@ -111,6 +111,8 @@ private:
 
   void findBundles(Family &family) const {
     int64_t alignment = alignmentOf_(family.variable);
+    if (written_.contains(family.variable))
+      alignment = std::gcd(alignment, widestPackedStore);
     for (const Affine::Term &term : family.base.terms)
       alignment = std::gcd(alignment, term.factor);
     const int64_t size = sizeOf(family.type);

@@ -7,6 +7,9 @@
 
 namespace costream::loops {
 
+/// Stores are packed into words and no further: wider ones measured far slower on an H100.
+constexpr int64_t widestPackedStore = 4;
+
 /// The offset and the width of each access that covers the distinct, ascending `offsets` of scalars
 /// of `size` bytes. Offset zero is a multiple of `alignment`.
 std::map<int64_t, int64_t> packOffsets(llvm::ArrayRef<int64_t> offsets, int64_t size,
