@@ -18,7 +18,7 @@ import numpy as np
 import costream
 import suite
 from command_line import Session, expect, expect_in
-from toolchain import Failure, execute, run_tests
+from toolchain import ROOT, Failure, execute, run_tests
 from transcripts import check_page
 
 GAIN = """
@@ -125,7 +125,7 @@ def program(s: Session, text: str, device: str | int = "auto") -> costream.Progr
 
 def docs(s: Session) -> None:
     path = f"{s.costreamc.parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"
-    check_page("docs/library.md", s.folder, {"PATH": path})
+    check_page("docs/library.md", s.folder, {"PATH": path, "PYTHONPATH": str(ROOT / "python")})
 
 
 def in_chunks(library: costream.Program, x: suite.Array, sizes: Callable[[], int]) -> suite.Array:
