@@ -66,7 +66,7 @@ public:
   std::optional<Period> run() {
     const std::vector<bool> needed = findNeededTerms();
     for (TermId id = 0; id < old_.flow.size(); ++id) {
-      if (!needed[id])
+      if (!needed[id] || old_.flow.terms[id].kind == Term::Kind::Clock)
         continue;
       builder_.origin = old_.flow.terms[id].origin;
       if (sums_.contains(id))
@@ -114,9 +114,12 @@ private:
     return needed;
   }
 
-  /// `use` in period `index` of the block.
-  Use copyOf(Use use, int64_t index) const {
+  /// `use` in period `index` of the block. The clock takes arithmetic, which cannot be at the level
+  /// of a leaf, so each user computes its own.
+  Use copyOf(Use use, int64_t index) {
     index += use.shift;
+    if (const Term &term = old_.flow[use]; term.kind == Term::Kind::Clock)
+      return clockOf(term, index);
     return copies_[use.term][index & (size_ - 1)].later(index >> layers_);
   }
 
@@ -158,7 +161,6 @@ private:
       if (term.kind == Term::Kind::Load)
         term.payload += index * old_.portBytes[term.source];
       addCopy(id, term.kind == Term::Kind::Constant ? builder_.constant(term.value())
-                  : term.kind == Term::Kind::Clock  ? clockOf(term, index)
                                                     : builder_.flow.add(term));
     }
   }
@@ -215,7 +217,7 @@ private:
   }
 
   /// What period `index` takes from outside the common blocks.
-  LinearForm endsOf(const LongSum &sum, int64_t index) const {
+  LinearForm endsOf(const LongSum &sum, int64_t index) {
     LinearForm form;
     for (const Taps &taps : sum.taps) {
       const auto [first, end] = taps.commonBlocks(size_);
