@@ -160,8 +160,7 @@ private:
           kernel.numbers.value_or(-1), launches.size(), kernel.earlier.size(), steps.size(),
           kernel.earlierSteps.size(), kernel.scratchBytes, printScan(kernel)));
       for (const Kernel &launch : kernel.earlier)
-        launches.push_back(fmt::format("{{{}, {}, {}, {}, {}, {}}}", printString(launch.name),
-                                       launch.groupSize, launch.itemsPerTile,
+        launches.push_back(fmt::format("{{{}, {}, {}, {}}}", printLaunch(launch),
                                        launch.ports[1].advance, launch.ports[0].advance,
                                        launch.ports[0].reach));
       for (const Kernel &step : kernel.earlierSteps)

@@ -54,13 +54,13 @@ add_library(costream_runtime STATIC
   Device.cpp
   DeviceWork.cpp
   Devices.cpp
-  EarlyLaunches.cpp
   Executor.cpp
   Faults.cpp
   Firings.cpp
   Globals.cpp
   HostBuffer.cpp
   HostNodes.cpp
+  KernelLaunches.cpp
   Library.cpp
   Pipeline.cpp
   Planner.cpp

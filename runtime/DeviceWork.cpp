@@ -6,7 +6,6 @@ namespace costream::runtime {
 namespace {
 
 constexpr cl_uint NoFault = UINT32_MAX;
-constexpr cl_uint FirstPortArgument = 4;
 
 void addEvent(std::vector<cl::Event> &events, const cl::Event &event) {
   if (event())
@@ -50,34 +49,24 @@ void DeviceWork::prepareLauncher(int32_t task) {
   const Kernel &kernel = kernelOf(task);
   Launcher &launcher = launchers_[task];
   bool isFollowed = false;
-  launcher.firstResult = FirstPortArgument;
+  int32_t inputs = 0;
   for (const KernelPort &port : portsOf(plan_, plan_.tasks[task])) {
     const Route route = topology_.edges[port.edge].route;
     launcher.meetsTransfer |= route == Route::Upload || route == Route::Download;
     if (!isOutputOf(plan_, plan_.tasks[task], port)) {
       streams_[port.edge].reader = &port;
-      launcher.firstResult += 2;
+      ++inputs;
     } else if (route != Route::ResidentOutput) {
       isFollowed = true;
     }
   }
   launcher.awaited = canFault(task) || !isFollowed;
   launcher.ends.resize(topology_.depth);
-  launcher.kernel = device_.makeKernel(kernel.name);
-  if (kernel.earlyLaunches.count > 0)
-    launcher.early =
-        std::make_unique<EarlyLaunches>(device_, plan_.earlyLaunches[kernel.earlyLaunches]);
-  for (const Step &step : plan_.steps[kernel.earlierSteps])
-    launcher.earlierSteps.push_back(device_.makeKernel(step.name));
-  if (kernel.scan.rowBytes > 0)
-    launcher.scanner = std::make_unique<Scanner>(device_, kernel.scan);
   launcher.faultCopies.assign(std::max(kernel.faults.count, 1) * topology_.depth, NoFault);
   launcher.faultWords = device_.allocateWith(launcher.faultCopies.data(),
                                              int64_t{sizeof(cl_uint)} * kernel.faults.count);
-  launcher.setArgument(0, tables_);
-  launcher.setArgument(1, launcher.faultWords);
-  if (kernel.numbers >= 0)
-    launcher.setArgument(FirstPortArgument + 2 * kernel.ports.count, cl_long{kernel.numbers});
+  launcher.launches.emplace(device_, plan_, plan_.tasks[task], inputs, tables_,
+                            launcher.faultWords);
 }
 
 void DeviceWork::setLateTables(const std::vector<std::byte> &tables) {
@@ -211,39 +200,23 @@ const cl::Buffer &DeviceWork::reserveScratch(int64_t bytes) {
   return scratch_;
 }
 
-/// Also enqueues the launches whose results come between the kernel's inputs and its outputs.
-void DeviceWork::bindPorts(int32_t task, Interval tiles, const Batch &batch,
-                           std::vector<cl::Event> &after) {
-  Launcher &launcher = launchers_[task];
-  cl_uint argument = FirstPortArgument;
-  auto addPort = [&](const cl::Buffer &buffer, int64_t offset) {
-    launcher.setArgument(argument++, buffer);
-    launcher.setArgument(argument++, cl_uint(offset));
-  };
-  Scanner *scanner = launcher.scanner.get();
-  if (scanner)
-    scanner->advance(tiles);
+/// Gives the transfers that the launch must wait for.
+std::vector<cl::Event> DeviceWork::bindPorts(int32_t task, Interval tiles, const Batch &batch) {
+  std::vector<cl::Event> after;
+  int32_t number = 0;
   for (const KernelPort &port : portsOf(plan_, plan_.tasks[task])) {
-    if (scanner && argument == launcher.firstResult)
-      addPort(scanner->states(), 0);
-    if (launcher.early && argument == launcher.firstResult)
-      for (size_t number = 0; number < launcher.early->size(); ++number)
-        addPort(launcher.early->enqueue(number, argument, tiles.size(), batch, after), 0);
     const Slot &slot = slotOf(port.edge, batch.number);
     const Route route = topology_.edges[port.edge].route;
     if (route == Route::Upload || route == Route::Download)
       addEvent(after, route == Route::Upload ? slot.written : slot.read);
     const int64_t begin = bytesTouched(port, tiles).begin;
-    addPort(slot.buffer, begin - slot.base);
+    launchers_[task].launches->bindPort(number++, slot.buffer, begin - slot.base);
     if (begin < 0)
       device_.kernels().handle().enqueueFillBuffer(
           slot.buffer, cl_uchar{0}, begin - slot.base,
           std::min(-begin, bytesTouched(port, tiles).size()), &after);
   }
-  if (scanner) {
-    addPort(scanner->summaries(), 0);
-    scanner->enqueue(batch, after);
-  }
+  return after;
 }
 
 void DeviceWork::enqueueKernel(int32_t task, Interval tiles, const Batch &batch) {
@@ -253,28 +226,11 @@ void DeviceWork::enqueueKernel(int32_t task, Interval tiles, const Batch &batch)
   if (!plan_.hoisting && plan_.tables.size() > 0)
     device_.kernels().handle().enqueueWriteBuffer(tables_, CL_FALSE, 0, plan_.tables.size(),
                                                   plan_.tables.begin());
-  launcher.setArgument(2, cl_uint(tiles.size()));
-  launcher.setArgument(3, cl_long{tiles.begin});
-  std::vector<cl::Event> after;
-  bindPorts(task, tiles, batch, after);
-
+  const std::vector<cl::Event> after = bindPorts(task, tiles, batch);
   if (kernel.scratchBytes > 0)
-    launcher.setArgument(FirstPortArgument + 2 * kernel.ports.count + (kernel.numbers >= 0 ? 1 : 0),
-                         reserveScratch(tiles.size() * kernel.scratchBytes));
-
-  auto enqueue = [&](const cl::Kernel &code, const Step &step, bool awaited) {
-    const int64_t groups = (tiles.size() * step.itemsPerTile + step.groupSize - 1) / step.groupSize;
-    return device_.kernels().submit(
-        step.name, batch.number, awaited, [&](const cl::CommandQueue &queue, cl::Event *event) {
-          queue.enqueueNDRangeKernel(code, cl::NullRange, groups * step.groupSize, step.groupSize,
-                                     &after, event);
-        });
-  };
-  for (size_t at = 0; at < launcher.earlierSteps.size(); ++at)
-    enqueue(launcher.earlierSteps[at], plan_.steps[kernel.earlierSteps][at], /*awaited=*/false);
-  cl::Event end =
-      enqueue(launcher.kernel, {plan_.tasks[task].name, kernel.groupSize, kernel.itemsPerTile},
-              !oneQueue_ && (launcher.awaited || launcher.meetsTransfer));
+    launcher.launches->bindScratch(reserveScratch(tiles.size() * kernel.scratchBytes));
+  cl::Event end = launcher.launches->enqueue(
+      tiles, batch, after, !oneQueue_ && (launcher.awaited || launcher.meetsTransfer));
   for (const KernelPort &port : ports) {
     Slot &slot = slotOf(port.edge, batch.number);
     const Route route = topology_.edges[port.edge].route;

@@ -3,9 +3,8 @@
 
 #include "runtime/Caller.h"
 #include "runtime/Device.h"
-#include "runtime/EarlyLaunches.h"
 #include "runtime/HostNodes.h"
-#include "runtime/Scanner.h"
+#include "runtime/KernelLaunches.h"
 
 namespace costream::runtime {
 
@@ -69,22 +68,7 @@ private:
   };
 
   struct Launcher {
-    template <typename Value>
-    void setArgument(cl_uint index, const Value &value) {
-      if (early && index < firstResult)
-        early->setArgument(index, value);
-      kernel.setArg(index, value);
-      for (cl::Kernel &step : earlierSteps)
-        step.setArg(index, value);
-      if (scanner)
-        scanner->summariesKernel().setArg(index, value);
-    }
-
-    cl::Kernel kernel;
-    std::vector<cl::Kernel> earlierSteps;
-    std::unique_ptr<Scanner> scanner;
-    std::unique_ptr<EarlyLaunches> early;
-    cl_uint firstResult = 0; ///< The argument that follows its streams of input.
+    std::optional<KernelLaunches> launches;
     bool awaited = false;
     bool meetsTransfer = false;
     cl::Buffer faultWords;
@@ -110,7 +94,7 @@ private:
   Interval bytesRead(int32_t edge, const Batch &batch) const;
   Slot &reserve(int32_t edge, const Batch &batch, Interval bytes, Queue &writer);
   void openOnDevice(int32_t edge, const Batch &batch, Interval written);
-  void bindPorts(int32_t task, Interval tiles, const Batch &batch, std::vector<cl::Event> &after);
+  std::vector<cl::Event> bindPorts(int32_t task, Interval tiles, const Batch &batch);
   const cl::Buffer &reserveScratch(int64_t bytes);
   void enqueueKernel(int32_t task, Interval tiles, const Batch &batch);
 

@@ -113,6 +113,13 @@ struct KernelPort {
   int64_t lead = 0;
 };
 
+/// A function of the kernel source, and the shape of its launches.
+struct Step {
+  const char *name = nullptr;
+  int32_t groupSize = 0;
+  int64_t itemsPerTile = 0;
+};
+
 /// State that crosses tiles. The kernel has one more input, `states`, with a row for the state
 /// before each tile, and one more output, which it leaves alone. Two launches come before it.
 /// `summaries` has the same arguments, and fills that output with a row for what each tile does to
@@ -124,15 +131,9 @@ struct KernelPort {
 /// where `previous` is the last launch's states. Its row `resume` is the first tile's, except for
 /// tile 0.
 struct Scan {
-  struct Pass {
-    const char *name = nullptr;
-    int32_t groupSize = 0;
-    int64_t items = 0; ///< For each tile of `summaries`, and for the whole of `carry`.
-  };
-
   int64_t rowBytes = 0; ///< Zero if the kernel has no scan.
-  Pass summaries;
-  Pass carry;
+  Step summaries;
+  Step carry; ///< The whole launch is one tile.
 };
 
 /// A launch that comes before a kernel's own. It takes the kernel's inputs, then the results of the
@@ -140,20 +141,11 @@ struct Scan {
 /// last inputs. The first tile of each starts where the kernel's does, and `first_tile` is that
 /// one.
 struct EarlyLaunch {
-  const char *name;
-  int32_t groupSize;
-  int64_t itemsPerTile;
+  Step step;
   int64_t tileBytes; ///< Of its results.
   /// Tile k of the kernel needs the `reach` bytes of those from k * advance.
   int64_t advance;
   int64_t reach;
-};
-
-/// A launch that comes before a kernel's own, over the same tiles and with the same arguments.
-struct Step {
-  const char *name;
-  int32_t groupSize;
-  int64_t itemsPerTile;
 };
 
 /// A kernel computes whole tiles, numbered from the start of its streams. Its arguments are
@@ -179,7 +171,8 @@ struct Kernel {
   /// kernels share finds the numbers of this one.
   int64_t numbers = -1;
   Range earlyLaunches; ///< In `Plan::earlyLaunches`.
-  Range earlierSteps;  ///< In `Plan::steps`.
+  /// In `Plan::steps`: launches before its own, over the same tiles and with the same arguments.
+  Range earlierSteps;
   /// Unless zero, the last argument is a buffer with this many bytes for each tile of the launch.
   /// It holds garbage before the first step.
   int64_t scratchBytes = 0;

@@ -1,8 +1,7 @@
 // Prepares the states that a kernel's tiles start from.
 #pragma once
 
-#include "runtime/Batch.h"
-#include "runtime/Device.h"
+#include "runtime/Launch.h"
 
 namespace costream::runtime {
 
@@ -12,7 +11,7 @@ public:
   Scanner(Device &device, const Scan &scan);
 
   /// It takes the same arguments as the kernel itself.
-  cl::Kernel &summariesKernel() { return summariesKernel_; }
+  cl::Kernel &summariesKernel() { return summarise_.code; }
   const cl::Buffer &summaries() const { return summaries_.buffer; }
   const cl::Buffer &states() const { return states_.buffer; }
 
@@ -32,8 +31,8 @@ private:
 
   Device &device_;
   const Scan &scan_;
-  cl::Kernel summariesKernel_;
-  cl::Kernel carryKernel_;
+  Launch summarise_;
+  Launch carry_;
   Rows summaries_;
   Rows states_;
   Rows previous_;

@@ -1,0 +1,46 @@
+// All that one kernel of a plan enqueues for a batch, and their arguments.
+#pragma once
+
+#include "runtime/Launch.h"
+#include "runtime/Scanner.h"
+
+namespace costream::runtime {
+
+class KernelLaunches {
+public:
+  /// The first `inputs` of the task's ports are inputs.
+  KernelLaunches(Device &device, const Plan &plan, const Task &task, int32_t inputs,
+                 const cl::Buffer &tables, const cl::Buffer &faultWords);
+
+  /// `offset` is that of the first tile that `enqueue` will get.
+  void bindPort(int32_t port, const cl::Buffer &buffer, int64_t offset);
+  void bindScratch(const cl::Buffer &buffer);
+  /// Gives the end of the last launch, if it is `awaited`.
+  cl::Event enqueue(Interval tiles, const Batch &batch, const std::vector<cl::Event> &after,
+                    bool awaited);
+
+private:
+  struct Early {
+    const EarlyLaunch *plan;
+    Launch launch;
+    cl::Buffer results;
+    int64_t capacity = 0;
+  };
+
+  /// For the launches that take it. Early launches from `firstEarly` on do.
+  template <typename Value>
+  void setArgument(cl_uint index, const Value &value, size_t firstEarly = 0);
+  /// `place` counts the buffers of the kernel: its ports, with any results among them.
+  void bind(int32_t place, const cl::Buffer &buffer, int64_t offset, size_t firstEarly);
+  void enqueueEarly(size_t number, int64_t tiles, const Batch &batch,
+                    const std::vector<cl::Event> &after);
+
+  Device &device_;
+  const Kernel &kernel_;
+  int32_t inputs_;
+  std::vector<Early> early_;
+  std::optional<Scanner> scanner_;
+  std::vector<Launch> steps_; ///< The kernel's own is the last.
+};
+
+} // namespace costream::runtime
