@@ -226,7 +226,9 @@ private:
           continue;
         Use value = live_[id][block] ? blocks.resolve(store.value, block)
                                      : builder_.constant(Value{trace.flow[store.value].type});
-        annotateNewTerms(0);
+        if (trace.scan && store.value.shift < 0)
+          value = Recomputer(builder_).get(value);
+        annotateNewTerms(level + trace.stages - 1);
         stream(blocks.node.outputs[store.target]).scalars.push_back(value);
         if (period_.position[value.term] == 0)
           period_.position[value.term] = ++lastPosition_;

@@ -274,8 +274,9 @@ private:
     trace_.flow = removeDeadTerms(builder_.flow);
     std::vector<Term> &terms = trace_.flow.terms;
     std::vector<int32_t> stagesAfter(terms.size());
+    // The last stage of a scan has only its own blocks' state, so it cannot run for earlier ones.
     for (const Store &store : trace_.flow.stores)
-      if (store.target == Trace::stateBuffer)
+      if (store.target == Trace::stateBuffer || (trace_.scan && store.value.shift < 0))
         stagesAfter[store.value.term] = 1;
     for (TermId id = trace_.flow.size() - 1; id >= 0; --id) {
       trace_.stages = std::max(trace_.stages, stagesAfter[id] + 1);
