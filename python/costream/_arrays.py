@@ -35,7 +35,7 @@ def _scalars(kind: np.dtype[Any]) -> Iterator[np.dtype[Any]]:
 def _convert(value: ArrayLike, kind: np.dtype[Any], what: str) -> Array:
     """Floats may round, but nothing else may change."""
     if kind.names is not None:
-        return np.array(value, kind)
+        return _convert_structures(value, kind, what)
     given = np.asarray(value)
     if given.size and given.dtype.kind not in ("biuf" if kind.kind == "f" else "biu"):
         raise TypeError(f"{what} holds {kind}, not {given.dtype}")
@@ -47,8 +47,23 @@ def _convert(value: ArrayLike, kind: np.dtype[Any], what: str) -> Array:
     return converted
 
 
+def _convert_structures(value: object, kind: np.dtype[Any], what: str) -> Array:
+    """Goes field by field: NumPy would truncate floats, and copy a lone number to every field."""
+    names = kind.names or ()
+    if isinstance(value, (np.ndarray, np.void)):
+        if value.dtype == kind:
+            return np.array(value, order="C")
+        value = value.tolist()
+    if isinstance(value, list):
+        return np.array([_convert_structures(item, kind, what) for item in value], kind)
+    if not isinstance(value, tuple) or len(value) != len(names):
+        raise TypeError(f"{what} takes a tuple for each ({', '.join(names)}), not {value!r}")
+    fields = (as_value(name, kind[name], part) for name, part in zip(names, value, strict=True))
+    return np.array(tuple(fields), kind)
+
+
 def as_value(name: str, kind: np.dtype[Any], value: ArrayLike) -> Array:
-    """The bytes of an `extern` variable."""
+    """The bytes of an `extern` variable, or of a field."""
     array = _convert(value, kind.base, repr(name))
     if array.shape != kind.shape:
         raise ValueError(f"{name!r} has the shape {kind.shape}, not {array.shape}")

@@ -216,6 +216,13 @@ def several_ports(s: Session) -> None:
         ports.push(Z=z)
     expect(ports(Z=[[1, 1], [2, 2]], Mixed=mixed[1::-1])["Sum"].tolist(), [211, 122])
 
+    expect(ports(Z=[[1, 1]], Mixed=[(4, 0.5)])["Sum"].tolist(), [11.5])
+    with raises(TypeError, "'Mixed'", "a tuple for each (new, class)"):
+        ports.push(Mixed=[1, 2])
+    with raises(TypeError, "'new'", "int8", "float64"):
+        ports.push(Mixed=[(1.5, 2)])
+    with raises(ValueError, "'new'", "127"):
+        ports.push(Mixed=[(300, 2)])
     with raises(TypeError, "Z=..., Mixed=..."):
         ports(z, mixed)
     with raises(TypeError, "'Z'", "float32", "complex128"):
