@@ -70,7 +70,7 @@ public:
   RecordReader(std::unique_ptr<ByteSource> source, const Port &port, const Encoding &encoding,
                std::optional<double> rate)
       : source_(std::move(source)), port_(port), typeName_(encoding.typeName),
-        recordSize_(encoding.record.size),
+        recordSize_(encoding.record.size), mayEndInPad_(encoding.mayEndInPad),
         recoder_(encoding.record, Record::inMemory(port.token), encoding.scaling), rate_(rate) {}
 
   int64_t readSome(std::byte *tokens, int64_t count) override {
@@ -106,7 +106,8 @@ public:
     if (interrupted())
       return;
     source_->checkEnd();
-    if (ended() && !fragment_.empty())
+    const bool isPad = mayEndInPad_ && fragment_ == std::vector{std::byte{0}};
+    if (ended() && !fragment_.empty() && !isPad)
       throw Error(concat(source_->name(), " ends inside a token, after ", fragment_.size(),
                          " of its ", recordSize_,
                          " bytes; check that the file is whole and has the port's type"));
@@ -127,6 +128,7 @@ private:
   Port port_;
   std::string typeName_;
   int64_t recordSize_;
+  bool mayEndInPad_;
   Recoder recoder_;
   std::optional<double> rate_;
   std::vector<std::byte> records_;

@@ -10,7 +10,8 @@ namespace costream::runtime {
 struct Encoding {
   Record record;
   Scaling scaling = Scaling::Value;
-  std::string typeName; ///< As the format spells it.
+  std::string typeName;     ///< As the format spells it.
+  bool mayEndInPad = false; ///< A zero byte may make the file's size even.
 };
 
 /// What a file has besides its records.

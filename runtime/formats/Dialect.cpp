@@ -238,7 +238,10 @@ private:
       throw BadText{concat("the heading has ", columns, " columns, but a token has ", width_,
                            "; choose among them with --columns"),
                     heading.line};
-    if (columns > numbers && dialect_.separator != Blanks && heading.line + 1 == rows_[first_].line)
+    // R puts a quoted name, by default a number, before each row, and no heading above those.
+    const bool hasRowNames = columns + 1 == numbers && rows_[first_].text.starts_with('"');
+    if ((hasRowNames || (columns > numbers && dialect_.separator != Blanks)) &&
+        heading.line + 1 == rows_[first_].line)
       throw BadText{
           concat("the heading has ", columns, " columns, but this row has ", numbers, " numbers"),
           rows_[first_].line};

@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 
 namespace costream::runtime {
@@ -196,9 +195,13 @@ public:
   }
 
   int64_t readSome(std::byte *to, int64_t size) override {
-    size = std::min(size - size % elementSize_, left_);
-    for (const std::byte *end = to + size; to < end; to += elementSize_) {
-      std::memcpy(to, &bytes_[position_], elementSize_);
+    size = std::min(size, left_);
+    for (const std::byte *end = to + size; to < end;) {
+      const int64_t piece = std::min(elementSize_ - begun_, end - to);
+      to = std::copy_n(reinterpret_cast<std::byte *>(&bytes_[position_ + begun_]), piece, to);
+      if ((begun_ += piece) < elementSize_)
+        break;
+      begun_ = 0;
       for (Axis &axis : axes_) {
         position_ += axis.stride;
         if (++axis.index < axis.size)
@@ -227,6 +230,7 @@ private:
   int64_t elementSize_;
   std::vector<Axis> axes_; ///< The last first.
   int64_t position_ = 0;
+  int64_t begun_ = 0; ///< The bytes read of that element, which may hold several tokens.
 };
 
 std::unique_ptr<PortReader> readArray(std::unique_ptr<InputFile> file, const Opening &opening) {

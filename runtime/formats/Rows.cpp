@@ -86,6 +86,15 @@ std::optional<char> Row::separator() const {
   return std::nullopt;
 }
 
+bool startsWithColumnNumbers(const std::vector<Row> &rows, char separator) {
+  if (rows.size() < 2)
+    return false;
+  size_t column = 0;
+  return std::ranges::all_of(rows[0].cells(separator),
+                             [&](auto cell) { return cell == std::to_string(column++); }) &&
+         std::ranges::all_of(rows[1].cells(separator), [](auto cell) { return has(cell, ".,e"); });
+}
+
 size_t findRowEnd(std::string_view text) {
   size_t index = text.find_first_of(text.starts_with('#') ? "\n" : "\"\n");
   for (; index != npos && text[index] == '"'; index = text.find_first_of("\"\n", index + 1))

@@ -46,4 +46,7 @@ size_t findRowEnd(std::string_view text);
 /// Of a first line such as "sep=;", which is advice to Excel.
 size_t lengthOfHint(std::string_view text);
 
+/// Whether 0, 1, ... stands above fractions, as where pandas saves columns that have no names.
+bool startsWithColumnNumbers(const std::vector<Row> &rows, char separator);
+
 } // namespace costream::runtime

@@ -66,7 +66,8 @@ Encoding encodingFor(const Sample &sample, const Opening &opening) {
     if (const char *objection = port.isInput ? objectionTo(sample.type, field.type, true)
                                              : objectionTo(field.type, sample.type, false))
       refuse(objection);
-  return {Record::uniform(sample.type, width, sample.storage), Scaling::FullScale, sample.typeName};
+  return {Record::uniform(sample.type, width, sample.storage), Scaling::FullScale, sample.typeName,
+          sample.mayEndInPad};
 }
 
 std::unique_ptr<PortReader> readSamples(std::unique_ptr<ByteSource> source, const Sample &sample,

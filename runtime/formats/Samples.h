@@ -11,6 +11,7 @@ struct Sample {
   int64_t numbers = 1; ///< Its channels, counting I and Q as two.
   Storage storage;
   std::string typeName;
+  bool mayEndInPad = false; ///< As for an `Encoding`.
 };
 
 /// The sample of one channel that a name such as "ci16_le" or "cu8" stands for.

@@ -2,6 +2,7 @@
 #include "runtime/Error.h"
 #include "runtime/Tokens.h"
 #include "runtime/formats/PlainRows.h"
+#include "runtime/formats/Rows.h"
 #include "runtime/formats/TextReader.h"
 
 #include <algorithm>
@@ -52,9 +53,15 @@ private:
     if (text.size() != surveyed_ || source_.ended())
       dialect_ = findDialect(text, source_.ended(), port_, options_);
     surveyed_ = text.size();
-    if (dialect_)
-      skip(dialect_->start);
-    return dialect_.has_value();
+    if (!dialect_)
+      return false;
+    if (isSpreadsheet_ && dialect_->start == 0 &&
+        startsWithColumnNumbers(rowsOf(text), dialect_->separator))
+      dialect_->warnings.push_back({"this row is read as data; if it only numbers the columns, "
+                                    "remove it (in pandas, header=False)",
+                                    rowsOf(text)[0].line});
+    skip(dialect_->start);
+    return true;
   }
 
   void skip(size_t size) {

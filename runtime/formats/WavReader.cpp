@@ -65,6 +65,11 @@ public:
     if (container == SF_FORMAT_RF64 && !file.remaining())
       throw Error(concat(file.name(),
                          " holds RF64, which cannot come through a pipe; name the file with --in"));
+    // Where a pipe ends, the library's decoders of blocks go on, and make samples up.
+    const int coding = info_.format & SF_FORMAT_SUBMASK;
+    if (!file.remaining() && !plainSample() && coding != SF_FORMAT_ULAW && coding != SF_FORMAT_ALAW)
+      throw Error(concat(file.name(), " is compressed in blocks, as ADPCM is, which cannot come "
+                                      "through a pipe; name the file with --in"));
   }
 
   const SF_INFO &info() const { return info_; }
@@ -90,13 +95,21 @@ public:
   /// or 2^32 there, and those that were cut off leave 0.
   std::optional<int64_t> dataSize(int64_t frameSize, const InputFile &file) const {
     constexpr int64_t Slack = 1 << 13;
-    SF_CHUNK_INFO chunk{.id = "data", .id_size = 4};
-    library_.get_chunk_size(library_.get_chunk_iterator(handle_.get(), &chunk), &chunk);
     const bool isLong = (info_.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_RF64;
-    const int64_t size = isLong ? info_.frames * frameSize : chunk.datalen;
+    const int64_t size = isLong ? info_.frames * frameSize : statedSize("data");
     const bool isGuess =
         size == 0 ? !standsAtChunk(file) : !isLong && (size + Slack) % (int64_t{1} << 31) <= Slack;
-    return isGuess ? std::nullopt : std::optional(size);
+    // Past 4 GiB, a writer that knows no RF64 states only the low 32 bits.
+    const int64_t lost = std::max<int64_t>(file.remaining().value_or(0) - size, 0) >> 32 << 32;
+    return isGuess ? std::nullopt : std::optional(size + lost);
+  }
+
+  /// Of the chunk `name`, or 0 if there is none.
+  int64_t statedSize(std::string_view name) const {
+    SF_CHUNK_INFO chunk{.id_size = unsigned(name.size())};
+    name.copy(chunk.id, name.size());
+    library_.get_chunk_size(library_.get_chunk_iterator(handle_.get(), &chunk), &chunk);
+    return chunk.datalen;
   }
 
   int64_t decode(std::byte *to, int64_t frames) {
@@ -114,7 +127,9 @@ class Decoded final : public ByteSource {
 public:
   Decoded(std::unique_ptr<InputFile> file, Wav wav, std::chrono::microseconds latency)
       : file_(std::move(file)), wav_(std::move(wav)), frameSize_(2 * wav_.info().channels),
-        framesLeft_(wav_.info().frames),
+        framesLeft_(wav_.info().frames), hasLength_(wav_.dataSize(frameSize_, *file_)),
+        // The library counts only the frames that a regular file still has.
+        isShort_(wav_.statedSize("RIFF") > file_->remaining().value_or(INT64_MAX)),
         // The library waits until it has all that it was asked for.
         framesPerRead_(file_->remaining()
                            ? 1 << 18
@@ -126,6 +141,7 @@ public:
       const int64_t frames =
           interrupted() ? 0 : wav_.decode(decoded_.data(), std::ssize(decoded_) / frameSize_);
       decoded_.resize(frames * frameSize_);
+      isShort_ |= frames == 0 && framesLeft_ > 0;
       framesLeft_ = frames > 0 ? framesLeft_ - frames : 0;
       next_ = 0;
     }
@@ -141,6 +157,11 @@ public:
   }
   const std::string &name() const override { return file_->name(); }
 
+  void checkEnd() const override {
+    if (hasLength_ && isShort_ && ended())
+      throw Error(concat(name(), " is shorter than its header says; check that the file is whole"));
+  }
+
 private:
   static constexpr int64_t MaxBytes = 1 << 20;
 
@@ -148,6 +169,8 @@ private:
   Wav wav_;
   int64_t frameSize_;
   int64_t framesLeft_;
+  bool hasLength_;
+  bool isShort_;
   int64_t framesPerRead_;
   std::vector<std::byte> decoded_;
   size_t next_ = 0;
@@ -159,7 +182,7 @@ std::unique_ptr<PortReader> readWav(const Opening &opening) {
   std::unique_ptr<InputFile> file = opening.openInput(opening.path);
   Wav wav(*file);
   const double rate = wav.info().samplerate;
-  const std::optional<Sample> sample = wav.plainSample();
+  std::optional<Sample> sample = wav.plainSample();
   if (!sample) {
     const Sample decoded{Scalar::I16, wav.info().channels, {}, "compressed samples"};
     return readSamples(
@@ -168,10 +191,11 @@ std::unique_ptr<PortReader> readWav(const Opening &opening) {
   }
   // Plain samples are read like any others: on several threads, or as a pipe brings them.
   file->resume();
-  const std::optional<int64_t> size =
-      wav.dataSize(sample->numbers * sample->storage.sizeOf(sample->type), *file);
+  const int64_t frameSize = sample->numbers * sample->storage.sizeOf(sample->type);
+  const std::optional<int64_t> size = wav.dataSize(frameSize, *file);
   if (size)
     return readSamples(excerptsOf(std::move(file), {{0, *size}}), *sample, rate, opening);
+  sample->mayEndInPad = frameSize % 2 != 0;
   return readSamples(std::move(file), *sample, rate, opening);
 }
 

@@ -124,6 +124,23 @@ def npy_is_read_in_every_form(c: Copier) -> None:
         expect_same(c.read("int x", "a.npy"), array.ravel())
 
 
+def npy_elements_may_span_batches(c: Copier) -> None:
+    z = np.arange(6).reshape(2, 3) * (1 - 1j)
+    np.save(c.folder / "a.npy", np.asfortranarray(z))
+    numbers = c.read("double x", "a.npy", "--interleave=2", "--expansion=1")
+    expect_same(numbers, z.ravel().view("f8"))
+
+
+def doubtful_headings_are_named(c: Copier) -> None:
+    for token, text in (("float x", "0\n0.5\n"), (PAIR, "0,1\n0.5,1e-05\n")):
+        (c.folder / "pandas.csv").write_text(text)
+        expect_in(c.copy(token, "pandas.csv", "a.npy"), "line 1", "header=False")
+    (c.folder / "plain.csv").write_text("0,1\n2,3\n")
+    expect(c.copy(PAIR, "plain.csv", "a.npy"), "")
+    (c.folder / "r.txt").write_text('"x"\n"1" 0.5\n"2" 2.5\n')
+    expect_in(c.refusal("float x", "r.txt"), "line 2", "this row has 2 numbers")
+
+
 def npy_is_written_in_the_type_of_the_port(c: Copier) -> None:
     c.write("short x[3]", [[1, 2, 3]], "a.npy")
     expect(np.load(c.folder / "a.npy").dtype, np.int16)
@@ -180,6 +197,8 @@ def wav_is_read_as_sox_reads_it(c: Copier) -> None:
         c.shell(f"{writer} && sox a.wav -t f64 sox.raw")
         expected = np.fromfile(c.folder / "sox.raw").reshape(-1, 2)
         expect_same(c.read("double l, double r", "a.wav"), expected)
+        if "adpcm" in writer:
+            continue
         c.shell("cat a.wav | COPY --in-format=wav --out b.npy", "double l, double r")
         expect_same(np.load(c.folder / "b.npy"), expected)
     c.shell("ffmpeg -v error -i a.wav -rf64 always long.wav")
@@ -199,6 +218,23 @@ def wav_is_read_as_sox_reads_it(c: Copier) -> None:
     expect_in(c.refusal(PAIR, "b.wav"), "8 bytes shorter")
     (c.folder / "a.wav").write_text("not a sound at all")
     expect_in(c.refusal(PAIR, "a.wav"), "cannot read 'a.wav' as WAV")
+
+
+def wav_ends_where_its_samples_do(c: Copier) -> None:
+    synth = "synth 1001s sine 440 gain -1"
+    c.shell(f"sox -r 8000 -n -b 24 -t wav - {synth} | cat > padded.wav")
+    expect(c.read("float x", "padded.wav").shape, (1001,))
+    wavfile.write(c.folder / "huge.wav", 8000, np.array([1, 2], "i2"))
+    c.shell("truncate -s +4G huge.wav")
+    expect_same(c.read("short x", "huge.wav", "-i", "4"), [1, 2, 0, 0])
+    for coding in ("u-law", "ima-adpcm", "ms-adpcm"):
+        c.shell(f"sox -r 8000 -n -e {coding} a.wav {synth}; head -c -100 a.wav > {coding}.wav")
+        expect_in(c.refusal("float x", f"{coding}.wav"), "shorter than its header says")
+    for coding, reason in (("u-law", "shorter than"), ("ms-adpcm", "through a pipe")):
+        script = f"! cat {coding}.wav | COPY --in-format=wav --out b.npy 2> said.txt"
+        c.shell(f"{script} && grep '{reason}' said.txt", "float x")
+    c.shell(f"sox -r 8000 -n -c 2 -e a-law -t wav - {synth} | COPY --in-format=wav --out b.npy")
+    expect(np.load(c.folder / "b.npy").shape, (1001, 2))
 
 
 def wav_is_written_for_every_reader(c: Copier) -> None:
@@ -295,10 +331,13 @@ TESTS = (
     radio_samples_are_at_full_scale,
     misfits_name_both_types,
     npy_is_read_in_every_form,
+    npy_elements_may_span_batches,
+    doubtful_headings_are_named,
     npy_is_written_in_the_type_of_the_port,
     npy_is_never_misread,
     failed_run_leaves_a_valid_partial_file,
     wav_is_read_as_sox_reads_it,
+    wav_ends_where_its_samples_do,
     wav_is_written_for_every_reader,
     sigmf_is_read_by_its_metadata,
     sigmf_is_written_with_its_rate,
