@@ -81,6 +81,7 @@ class Program:
         self.device: str = self._instance.device.decode(errors="replace")
 
         self._lock = threading.Lock()
+        self._owner = os.getpid()
         self._ended = False
         # Kept from call to call, since making them takes as long as a small launch.
         self._chunks = (_native.Input * max(len(self.inputs), 1))()
@@ -143,6 +144,8 @@ class Program:
     def _live_handle(self) -> ctypes.c_void_p:
         if not self._destroy.alive:
             raise ValueError("the program is closed")
+        if self._owner != os.getpid():  # It would wait for threads that the fork left behind.
+            raise Error("a program does not survive a fork; use threads, or the 'spawn' method")
         return self._handle
 
     def _check(self, status: int, output: Result = None) -> None:

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
@@ -229,6 +230,8 @@ def several_ports(s: Session) -> None:
         ports.push(Z=z.astype(np.complex128))
     with raises(ValueError, "(n, 2)", "(6,)", "reshape(-1, 2)"):
         ports.push(Z=z.view(np.float32))
+    with mock.patch("os.getpid", return_value=0), raises(costream.Error, "fork", "spawn"):
+        ports.flush()
     ports.close()
     with raises(ValueError, "closed"):
         ports.flush()
