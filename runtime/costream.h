@@ -178,6 +178,7 @@ static inline costream_status costream_advance(costream_instance *instance, size
 #include <memory>
 #include <stdexcept>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 namespace costream {
@@ -202,14 +203,14 @@ public:
   /* `tokens` is an array, a vector or a span. */
   template <typename Tokens>
   void push(const Tokens &tokens, int port = 0) {
-    checkToken(get()->program->inputs, port, sizeof *std::data(tokens));
+    checkToken<std::decay_t<decltype(*std::data(tokens))>>(get()->program->inputs, port);
     check(costream_push(get(), port, std::data(tokens), std::size(tokens)));
   }
 
   /* All the tokens that wait. */
   template <typename Token>
   std::vector<Token> pull(int port = 0) {
-    checkToken(get()->program->outputs, port, sizeof(Token));
+    checkToken<Token>(get()->program->outputs, port);
     costream_output waiting = {port, 0, nullptr, nullptr, 0, 0};
     check(costream_predict(get(), nullptr, 0, &waiting, 1, 0));
     std::vector<Token> tokens(waiting.count);
@@ -222,6 +223,10 @@ public:
   void set(const char *name, const Value &value) {
     static_assert(std::is_trivially_copyable_v<Value> && !std::is_pointer_v<Value>,
                   "pass a number, a struct, an array or a std::array");
+    const costream_variables externs = get()->program->externs;
+    for (size_t index = 0; name && index < externs.count; ++index)
+      if (std::string_view(name) == externs.items[index].name)
+        checkKind<std::remove_all_extents_t<Value>>(externs.items[index]);
     check(costream_set(get(), name, &value, sizeof value));
   }
 
@@ -243,9 +248,24 @@ private:
       throw Error(status, get()->message);
   }
 
-  static void checkToken(costream_variables ports, int port, size_t size) {
-    if (static_cast<size_t>(port) < ports.count && ports.items[port].size != size)
+  template <typename Token>
+  static void checkToken(costream_variables ports, int port) {
+    if (static_cast<size_t>(port) >= ports.count)
+      return;
+    if (ports.items[port].size != sizeof(Token))
       throw Error(COSTREAM_MISUSE, "the elements do not have the size of the port's tokens");
+    checkKind<Token>(ports.items[port]);
+  }
+
+  /* An `int` has the size of a `float`, and its bits would be taken for one. */
+  template <typename Element>
+  static void checkKind(const costream_variable &variable) {
+    constexpr size_t none = std::string_view::npos;
+    const std::string_view type = variable.type;
+    const bool hasFloats = type.find("\"f4\"") != none || type.find("\"f8\"") != none;
+    if (std::is_arithmetic_v<Element> && std::is_floating_point_v<Element> != hasFloats)
+      throw Error(COSTREAM_MISUSE, hasFloats ? "the program has floats here, not integers"
+                                             : "the program has integers here, not floats");
   }
 
   std::unique_ptr<costream_instance, Destroy> instance_;

@@ -32,11 +32,18 @@ def _ports(variables: _native.Variables) -> dict[str, Port]:
     return {name: Port(name, token) for name, token in _types(variables).items()}
 
 
+def _name_for_loader(path: Path) -> str:
+    """The loader never opens a name twice, so this spells the file's identity into its path."""
+    detour = "".join("./" + "/" * int(bit) for bit in f"{path.stat().st_ino:b}")
+    return f"{path.absolute().parent}/{detour}{path.name}"
+
+
 def _open(path: StrPath, name: str) -> _native.Program:
     try:
-        entry = ctypes.CDLL(str(Path(path).absolute()))[f"{name}_program"]
+        entry = ctypes.CDLL(_name_for_loader(Path(path)))[f"{name}_program"]
     except (OSError, AttributeError) as error:
-        raise Error(f"cannot load the COStream library {name!r}: {error}") from None
+        reason = re.sub(r"/(\./+)+", "/", str(error))
+        raise Error(f"cannot load the COStream library {name!r}: {reason}") from None
     entry.restype = ctypes.POINTER(_native.Program)
     program: _native.Program = entry().contents
     if program.abi != _native.ABI:

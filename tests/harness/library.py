@@ -89,6 +89,17 @@ int main() {
   costream::Instance gain(gain_program());
   gain.push(tally.pull<int>());
   assert(gain.pull<int>() == std::vector{408});
+  auto isRefused = [](auto call) {
+    try {
+      call();
+    } catch (const costream::Error &error) {
+      return error.status == COSTREAM_MISUSE;
+    }
+    return false;
+  };
+  assert(isRefused([&] { gain.set("gain", 2.0F); }));
+  assert(isRefused([&] { gain.push(std::vector{2.0F}); }));
+  assert(isRefused([&] { gain.pull<float>(); }));
   static_assert(sizeof(ports_Mixed_token) == 16 && offsetof(ports_Mixed_token, class_) == 8);
 
   int x[2] = {};
@@ -289,6 +300,10 @@ def files(s: Session) -> None:
     execute(["cmake", "-S", "kept", "-B", "kept/build"], s.folder)
     execute(["cmake", "--build", "kept/build"], s.folder)
     expect(costream.load(s.folder / "kept/build/libevens.so.1").advance(2).tolist(), [0, 2])
+
+    s.write("twice.c", "int twice(int x) { return 5 * x; }")
+    s.output(*flags, "--link=twice.c", "-o", "in c/libevens.so.1")
+    expect(costream.load(s.folder / "in c/libevens.so.1").advance(2).tolist(), [0, 5])
 
     s.write("twice.c", '#include "factor.h"\nint twice(int x) { return FACTOR * x; }')
     for factor in (3, 4):
