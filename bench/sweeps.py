@@ -112,8 +112,8 @@ def build_and_check(costreamc: Path, point: Point, program: Path) -> None:
         raise RuntimeError(f"{point.source} {' '.join(defines)}: {problem}")
 
 
-def record(costreamc: Path) -> dict[str, dict[str, Any]]:
-    """What `--bench=resident` printed, by sweep and label."""
+def record(costreamc: Path, path: Path) -> None:
+    """Saves what `--bench=resident` printed, by sweep and label, after every point."""
     points = [(title, point) for title, sweep in SWEEPS.items() for point in sweep]
     figures: dict[str, dict[str, Any]] = {title: {} for title in SWEEPS}
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(cpu_count()) as pool:
@@ -122,7 +122,7 @@ def record(costreamc: Path) -> dict[str, dict[str, Any]]:
         list(pool.map(lambda job: build_and_check(costreamc, job[0][1], job[1]), jobs))
         for (title, point), program in zip(points, programs, strict=True):
             figures[title][point.label] = measure(program, "resident")
-    return figures
+            path.write_text(json.dumps(figures, indent=1) + "\n")
 
 
 def render(path: Path, page: Path | None) -> None:
@@ -130,9 +130,16 @@ def render(path: Path, page: Path | None) -> None:
     device = next(iter(figures["FIR taps"].values()))["device"]
     panels = []
     with section(page, "sweeps"):
-        print_head(f"G input tokens/s on {device}, with the roofline after each:", ["Sweep", ""])
+        print_head(
+            f"G input tokens/s on {device}, with the roofline after each:",
+            ["Sweep", "Points"],
+            "---",
+        )
         for title, sweep in SWEEPS.items():
-            rates = [(p, figures[title][p.label]["input_tokens_per_second"]) for p in sweep]
+            timed = figures[title]
+            rates = [
+                (p, timed[p.label]["input_tokens_per_second"]) for p in sweep if p.label in timed
+            ]
             cells = [
                 f"**{point.label}** {significant(rate / 1e9)}/{significant(point.roofline / 1e9)}"
                 for point, rate in rates
@@ -155,8 +162,7 @@ def main() -> None:
         parser.error("the name of the figures must end in .json")
     try:
         if options.costreamc:
-            figures = record(options.costreamc.resolve())
-            options.figures.write_text(json.dumps(figures, indent=1) + "\n")
+            record(options.costreamc.resolve(), options.figures)
         render(options.figures, options.page)
     except (RuntimeError, OSError, json.JSONDecodeError) as error:
         sys.exit(f"sweeps.py: {error}")

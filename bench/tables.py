@@ -17,10 +17,10 @@ def print_row(cells: Sequence[str]) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def print_head(caption: str, columns: Sequence[str]) -> None:
+def print_head(caption: str, columns: Sequence[str], align: str = "---:") -> None:
     print(f"\n{caption}\n")
     print_row(columns)
-    print("|---" + "|---:" * (len(columns) - 1) + "|")
+    print("|---" + f"|{align}" * (len(columns) - 1) + "|")
 
 
 def add_page_option(parser: argparse.ArgumentParser) -> None:
