@@ -75,7 +75,7 @@ def draw_panel(panel: Panel, base: float) -> list[str]:
     """Columns that stand on `base`. One above the roofline is cut off there."""
     left, right = 3 * MARGIN, WIDTH - MARGIN
     parts = [text(MARGIN, base - COLUMN - ROW, escape(panel.title), 'font-weight="bold"')]
-    small = f'font-size="11" fill="{FAINT}" text-anchor='
+    small = f'font-size="10" fill="{FAINT}" text-anchor='
     for share in (0, 0.5, 1):
         y = base - share * COLUMN
         parts += [
