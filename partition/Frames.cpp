@@ -12,8 +12,8 @@ namespace {
 
 bool standsAlone(const Trace &form) {
   return form.stages == 1 && !form.scan && llvm::none_of(form.flow.terms, [](const Term &term) {
-    return term.kind == Term::Kind::Clock || term.kind == Term::Kind::History;
-  });
+           return term.kind == Term::Kind::Clock || term.kind == Term::Kind::History;
+         });
 }
 
 bool returns(const Block &code) {

@@ -13,7 +13,8 @@ constexpr int64_t mostWindowBytes = 16 << 20;
 
 bool widen(Block &code, const VariableRef &firing, VariableRef &window, int64_t advance) {
   Variable wide = *window;
-  wide.type = Type::arrayOf(wide.type.element(), wide.type.length() + (countOf(*firing) - 1) * advance);
+  wide.type =
+      Type::arrayOf(wide.type.element(), wide.type.length() + (countOf(*firing) - 1) * advance);
   const VariableRef narrow = std::exchange(window, std::make_shared<const Variable>(wide));
   const ExprRef start = binary(Op::Multiply, makeVariable(firing), advance);
   code = rewrite(code, [&](const ExprRef &expr) {
@@ -31,7 +32,9 @@ bool widenWindows(Block &code, const VariableRef &firing, std::vector<VariableRe
   for (auto [window, pop] : llvm::zip(inputs, pops))
     if (!widen(code, firing, window, pop))
       return false;
-  return llvm::all_of(outputs, [&](VariableRef &window) { return widen(code, firing, window, window->type.length()); });
+  return llvm::all_of(outputs, [&](VariableRef &window) {
+    return widen(code, firing, window, window->type.length());
+  });
 }
 
 } // namespace costream::loops
