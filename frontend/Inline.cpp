@@ -13,12 +13,6 @@ struct CannotInline {};
 
 VariableRef freshCopy(const VariableRef &variable) { return std::make_shared<Variable>(*variable); }
 
-bool returns(const Block &code) {
-  bool found = false;
-  forEachStmt(code, [&](const Stmt &stmt) { found |= std::holds_alternative<Return>(stmt.node); });
-  return found;
-}
-
 /// Makes each `Return` store to `result`, set `done`, and break out of every loop.
 Block breakOnReturn(Block code, const ExprRef &result, const ExprRef &done) {
   Block out;
@@ -32,7 +26,7 @@ Block breakOnReturn(Block code, const ExprRef &result, const ExprRef &done) {
       break;
     }
     const auto *loop = std::get_if<Loop>(&stmt.node);
-    bool leavesLoop = loop && returns(loop->body);
+    bool leavesLoop = loop && findReturn(loop->body);
     editBlocks(stmt, [&](Block &inner) { inner = breakOnReturn(std::move(inner), result, done); });
     out.push_back(std::move(stmt));
     if (leavesLoop)
@@ -50,7 +44,7 @@ Block withoutReturns(Block body, const ExprRef &result, Location location) {
     else
       body.pop_back();
   }
-  if (!returns(body))
+  if (!findReturn(body))
     return body;
   auto done =
       std::make_shared<Variable>(Variable{"done", Scalar::I32, Variable::Storage::Local, location});

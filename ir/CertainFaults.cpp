@@ -147,9 +147,7 @@ private:
     markUnknown(targetOf(stmt));
     forEachBlock(stmt, [&](const Block &block) {
       markTargetsUnknown(block);
-      forEachStmt(block, [&](const Stmt &inner) {
-        mayReturn |= std::holds_alternative<Return>(inner.node);
-      });
+      mayReturn = mayReturn || findReturn(block);
     });
     loopIsUnknown_ |= leavesLoop(stmt);
     if (mayReturn) {

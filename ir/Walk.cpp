@@ -79,6 +79,15 @@ void forEachExpr(const Block &block, ExprVisitor visit) {
   });
 }
 
+std::optional<Location> findReturn(const Block &block) {
+  std::optional<Location> found;
+  forEachStmt(block, [&](const Stmt &stmt) {
+    if (std::holds_alternative<Return>(stmt.node))
+      found = stmt.location;
+  });
+  return found;
+}
+
 ExprRef targetOf(const Stmt &stmt) {
   if (const auto *assign = std::get_if<Assign>(&stmt.node))
     return assign->target;

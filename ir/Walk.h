@@ -28,6 +28,8 @@ void editStmts(Block &block, llvm::function_ref<void(Stmt &)> edit);
 void forEachExpr(const ExprRef &expr, ExprVisitor visit);
 void forEachExpr(const Block &block, ExprVisitor visit);
 
+/// Where the last `Return` at any depth is, if there is one.
+std::optional<Location> findReturn(const Block &block);
 /// The place that an `Assign`, a `Call` or a `Random` stores to, or null.
 ExprRef targetOf(const Stmt &stmt);
 /// The variable that `place` is part of, or null if it is reached through a pointer.

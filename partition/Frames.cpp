@@ -16,18 +16,12 @@ bool standsAlone(const Trace &form) {
          });
 }
 
-bool returns(const Block &code) {
-  bool found = false;
-  forEachStmt(code, [&](const Stmt &stmt) { found |= std::holds_alternative<Return>(stmt.node); });
-  return found;
-}
-
 } // namespace
 
 std::shared_ptr<const Frames> findFrames(const StreamGraph &graph, NodeId node, const Trace &form) {
   Frames frames{*graph.nodes[node].op, form.firings};
   Operator &op = frames.op;
-  if (!standsAlone(form) || returns(op.work))
+  if (!standsAlone(form) || findReturn(op.work))
     return nullptr;
   std::vector<int64_t> pops;
   for (EdgeId edge : graph.nodes[node].inputs)

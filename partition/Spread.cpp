@@ -42,15 +42,6 @@ struct Candidate {
   double cost = HUGE_VAL;
 };
 
-std::optional<Location> findReturn(const Block &code) {
-  std::optional<Location> found;
-  forEachStmt(code, [&](const Stmt &stmt) {
-    if (std::holds_alternative<Return>(stmt.node))
-      found = stmt.location;
-  });
-  return found;
-}
-
 /// A loop that might not end on tokens that the program never gives it.
 std::optional<Location> findUnboundedLoop(const Block &counted) {
   const Block code = declareIndices(counted);

@@ -169,7 +169,7 @@ bool covers(const Writes &writes, const Variable &window) {
 
 std::vector<bool> fillsOutputs(const Operator &op) {
   Writes writes;
-  if (!anyStmt(op.work, [](const Stmt &stmt) { return std::holds_alternative<Return>(stmt.node); }))
+  if (!findReturn(op.work))
     WriteFinder().run(op.work, writes);
   std::vector<bool> filled;
   for (const VariableRef &window : op.outputs)
