@@ -7,7 +7,7 @@ namespace {
 
 constexpr int banks = 32;
 constexpr int bankBytes = 4;
-constexpr int lineBytes = banks * bankBytes;
+static_assert(banks * bankBytes == lineBytes);
 constexpr int sectorBytes = 32;
 constexpr double slotsPerLine = slotsPerLocalByte * lineBytes / warpSize;
 /// A line in flight also holds a place in a cache that local memory leaves little room for.

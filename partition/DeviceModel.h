@@ -11,6 +11,8 @@ namespace costream::device {
 constexpr int warpSize = 32;
 constexpr int maxGroupSize = 256;
 constexpr int vectorBytes = 16;
+/// Of the first cache; also one word of every bank of local memory.
+constexpr int lineBytes = 128;
 constexpr int64_t localMemoryBytes = 32 << 10;
 /// Each takes 16 of the 1,024 bytes of arguments.
 constexpr size_t maxPorts = 60;

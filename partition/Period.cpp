@@ -123,10 +123,9 @@ void trimLeads(Period &period) {
   for (const Store &store : period.flow.stores)
     visit(store.value);
   // Whole lines, so that staging stays coalesced.
-  constexpr int64_t lineBytes = 128;
   for (auto [lead, bytes] : llvm::zip(period.leads, unused)) {
-    bytes =
-        std::max<int64_t>(0, lead - static_cast<int64_t>(llvm::alignTo(lead - bytes, lineBytes)));
+    bytes = std::max<int64_t>(
+        0, lead - static_cast<int64_t>(llvm::alignTo(lead - bytes, device::lineBytes)));
     lead -= bytes;
   }
   for (Term &term : period.flow.terms)

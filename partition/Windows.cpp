@@ -10,8 +10,6 @@ namespace {
 
 /// A tile's own steps would close a smaller gap.
 constexpr int64_t leastGap = 1024;
-/// Whole cache lines, which also leave each access on the banks that it was costed for.
-constexpr int64_t lineBytes = 128;
 
 template <typename AnyTiling, typename Visit>
 void forEachLoad(AnyTiling &tiling, int32_t index, Visit visit) {
@@ -29,10 +27,11 @@ std::vector<Window> findWindows(const Tiling &tiling, int32_t index) {
   forEachLoad(tiling, index,
               [&](const Phase &, const Access &load) { llvm::append_range(starts, load.offsets); });
   llvm::sort(starts);
+  // Starting on whole lines leaves each access on the banks that it was costed for.
   std::vector<Window> windows;
   for (int64_t start : starts) {
     if (windows.empty() || start >= windows.back().end + leastGap)
-      windows.push_back({start / lineBytes * lineBytes});
+      windows.push_back({start / device::lineBytes * device::lineBytes});
     windows.back().end = start / device::vectorBytes * device::vectorBytes + device::vectorBytes;
   }
   return windows;
@@ -50,7 +49,8 @@ void choosePieces(Tiling &tiling, int32_t index, const std::vector<Window> &wind
   int64_t longest = 0;
   for (Window window : windows)
     longest = std::max(longest, window.end - window.begin);
-  buffer.pieceBytes = llvm::alignTo(longest + slide, std::lcm(lineBytes, buffer.padding.interval));
+  buffer.pieceBytes =
+      llvm::alignTo(longest + slide, std::lcm(device::lineBytes, buffer.padding.interval));
   if (4 * std::ssize(windows) * buffer.pieceBytes > 3 * buffer.extent)
     return;
   for (Window window : windows)
