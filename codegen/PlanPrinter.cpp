@@ -1,5 +1,7 @@
 #include "codegen/PlanPrinter.h"
 
+#include "partition/Demands.h"
+
 #include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
@@ -118,11 +120,22 @@ private:
       std::string_view name = first.isRouter() ? nodeKinds[size_t(first.kind)] : first.name;
       if (kernel >= 0)
         name = device.kernels[kernel].name;
-      rows.push_back(fmt::format("{{Task::Kind::{}, {}, {}, {}, {:.3e}, {}}}", kind,
+      rows.push_back(fmt::format("{{Task::Kind::{}, {}, {}, {}, {:.3e}, {}, {}}}", kind,
                                  printString(name), addIndices(region.nodes), kernel,
-                                 partition.costs[id], schedule.stages[id]));
+                                 partition.costs[id], schedule.stages[id], addDemands(region)));
     }
     addTable("Task", "tasks", rows);
+    addTable("Demand", "demands", demands_);
+  }
+
+  std::string addDemands(const Region &region) {
+    const size_t first = demands_.size();
+    for (const runtime::Demand &demand : demandsOf(graph, rates, region))
+      demands_.push_back(fmt::format(
+          "{{{:.3e}}}", fmt::join(std::array{demand.arithmetic, demand.doubles, demand.traffic,
+                                             demand.bytes, demand.stall, demand.latency},
+                                  ", ")));
+    return fmt::format("{{{}, {}}}", first, demands_.size() - first);
   }
 
   void addPlacements() {
@@ -223,6 +236,7 @@ private:
   Module &host_;
   PrintedPlan result_;
   Rows indices_;
+  Rows demands_;
   size_t indexCount_ = 0;
   int layouts_ = 0;
 };

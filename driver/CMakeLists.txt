@@ -10,6 +10,7 @@ add_library(costream_driver STATIC
   GraphOutput.cpp
   Interpret.cpp
   Manual.cpp
+  Parameters.cpp
   Passes.cpp
   Quoting.cpp
   System.cpp
@@ -27,7 +28,7 @@ target_link_options(costreamc PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-need
 set_target_properties(costreamc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # costreamc finds the runtime beside itself, in include/ and runtime/.
-foreach(header HostOperator.h Library.h Plan.h Random.h costream.h)
+foreach(header HostOperator.h Library.h Plan.h Random.h costream.h model/Demand.h)
   configure_file(../runtime/${header} ${PROJECT_BINARY_DIR}/include/runtime/${header} COPYONLY)
 endforeach()
 

@@ -3,6 +3,7 @@
 #include "codegen/Dialect.h"
 #include "driver/Error.h"
 #include "driver/Manual.h"
+#include "driver/Parameters.h"
 #include "driver/Passes.h"
 
 #include <CLI/App.hpp>
@@ -141,6 +142,10 @@ void addOptions(CLI::App &app, Request &request) {
         requireAmong("--disable", step, optionalSteps());
         request.settings.disabled.insert(step);
       })
+      ->delimiter(',');
+  add("--param", "NAME=VALUE,...",
+      fmt::format("Overrule the cost model on: {}", fmt::join(parameterNames(), ", ")),
+      [&](Text assignment) { setParameter(assignment, request.settings.shape); })
       ->delimiter(',');
   add("--dump-after", "PASS,...",
       fmt::format("Print the IR to standard error after: {}", fmt::join(dumpPoints(), ", ")),

@@ -1,17 +1,29 @@
 // What the user asks of the passes.
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 
 namespace costream {
 
+/// `--param`: what takes the place of the cost model's choice, in each tiled kernel that allows it.
+struct ShapeWishes {
+  std::optional<int> groupSize;
+  std::optional<int> rounds;     ///< The clusters in a phase, for each work-item.
+  std::optional<int> coarsening; ///< The most periods in a cluster.
+  std::optional<int> registers;  ///< The most that a cluster grows to.
+  std::optional<int> stagesInputs;
+  std::optional<int> stagesOutputs;
+};
+
 struct Settings {
   /// `--fp=strict`: every target gives the interpreter's bits, library functions aside.
   bool strictFloats = false;
   /// The names given to `--disable`.
   std::set<std::string, std::less<>> disabled;
+  ShapeWishes shape;
 
   bool enables(std::string_view step) const { return !disabled.contains(step); }
 };

@@ -6,6 +6,7 @@ add_library(costream_partition STATIC
   Cluster.cpp
   Coarsening.cpp
   Cuts.cpp
+  Demands.cpp
   DeviceModel.cpp
   Expand.cpp
   FindNests.cpp
@@ -43,4 +44,4 @@ add_library(costream_partition STATIC
   Work.cpp
 )
 target_include_directories(costream_partition SYSTEM PRIVATE ${METIS_INCLUDE_DIR})
-target_link_libraries(costream_partition PUBLIC costream_transform PRIVATE ${METIS_LIBRARY})
+target_link_libraries(costream_partition PUBLIC costream_transform PRIVATE costream_runtime_io ${METIS_LIBRARY})

@@ -1,5 +1,7 @@
 #include "partition/DeviceModel.h"
 
+#include "runtime/model/Estimate.h"
+
 #include <algorithm>
 
 namespace costream::device {
@@ -54,9 +56,17 @@ double costOf(const Dataflow &flow) {
   return total;
 }
 
-double timeOf(double slots, double globalBytes) {
-  double memory = globalBytes * slotsPerGlobalByte;
-  return std::max(slots, memory) + std::min(slots, memory) / 4;
+double doublesIn(std::span<const Term> terms) {
+  double slots = 0;
+  for (const Term &term : terms)
+    slots += term.type == Scalar::F64 ? costOf(term) : 0;
+  return slots / 2;
+}
+
+double timeOf(const runtime::Demand &demand) {
+  runtime::DeviceSpeeds s = speeds;
+  s.globalBytes = s.slots / 10;
+  return runtime::secondsOf(demand, s) * speeds.slots;
 }
 
 double localAccessCost(const WarpAccess &access) {

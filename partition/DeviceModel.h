@@ -4,6 +4,8 @@
 // the limits are those that every OpenCL 1.2 device offers.
 #pragma once
 
+#include "runtime/model/Demand.h"
+#include "runtime/model/Speeds.h"
 #include "transform/Dataflow.h"
 
 namespace costream::device {
@@ -17,7 +19,9 @@ constexpr int64_t localMemoryBytes = 32 << 10;
 /// Each takes 16 of the 1,024 bytes of arguments.
 constexpr size_t maxPorts = 60;
 
+constexpr runtime::DeviceSpeeds speeds;
 constexpr double slotsPerGlobalByte = 10;
+constexpr double slotsPerLaunch = speeds.launchSeconds * speeds.slots;
 /// Local memory and the first cache have a pipe of their own, which partly hides behind arithmetic.
 constexpr double slotsPerLocalByte = 0.5;
 /// A trip between global and local memory, on top of the global traffic itself.
@@ -27,9 +31,11 @@ constexpr double slotsPerItem = 12;
 
 double costOf(const Term &term);
 double costOf(const Dataflow &flow);
+/// For `Demand::doubles`.
+double doublesIn(std::span<const Term> terms);
 
-/// The time of a kernel that issues `slots` and moves `globalBytes`.
-double timeOf(double slots, double globalBytes);
+/// In slots.
+double timeOf(const runtime::Demand &demand);
 
 /// A warp's access: the byte that each work-item starts at, and how many it takes.
 struct WarpAccess {
@@ -52,7 +58,7 @@ struct GroupResources {
   double busyShare = 1; ///< Of its warps, on average.
 };
 
-/// How much slower than `timeOf` a kernel runs for want of other warps to hide latency with.
+/// For `Demand::stall`.
 double stallFactor(const GroupResources &group);
 
 } // namespace costream::device

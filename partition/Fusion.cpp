@@ -67,6 +67,9 @@ public:
     limits_.arithmetic =
         std::clamp(codeBudget / (1 + cuts_.depthOf(candidates)), 16.0, limits_.arithmetic);
 
+    limits_.registers = settings_.shape.registers.value_or(limits_.registers);
+    limits_.periods = settings_.shape.coarsening.value_or(INT_MAX);
+
     std::vector<int> generation = findGenerations(fusable, together);
     std::map<int, Nodes> byGeneration;
     for (NodeId node : candidates)
@@ -207,8 +210,8 @@ private:
       return keepWhole();
     Cut cut = cuts_.chooseCut(region.nodes);
     constexpr double usualOverhead = 1.4;
-    double hope =
-        device::timeOf(tiled.arithmetic * periods, cuts_.portBytesOf(region) + 2 * cut.bytes);
+    double hope = device::timeOf({.arithmetic = tiled.arithmetic * periods,
+                                  .bytes = cuts_.portBytesOf(region) + 2 * cut.bytes});
     if (whole.cost <= hope * usualOverhead)
       return keepWhole();
     Cover parts = coverBoth(cut);

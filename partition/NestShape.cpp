@@ -18,7 +18,7 @@ using Stream = NestProfile::Stream;
 constexpr double units = 132;
 constexpr double teamsPerUnit = 2;
 constexpr double slotsPerCycle = units * 128;
-constexpr double slotsPerLaunch = 1e8;
+
 constexpr double slotsPerBarrier = 20;
 constexpr double slotsPerDigit = 4;
 constexpr double slotsPerLocalAtomic = 12;
@@ -148,7 +148,10 @@ private:
     }
     for (const NestShape::Digit &digit : shape.digits)
       shape.items = std::min(shape.items * digit.radix, mostItems);
-    shape.cost = shape.items < mostItems ? costOf(shape) : HUGE_VAL;
+    shape.demand = demandOf(shape);
+    const double overhead = target_.isTeam ? device::maxGroupSize * slotsPerBarrier
+                                           : device::slotsPerLaunch / target_.firingsPerBatch;
+    shape.cost = shape.items < mostItems ? device::timeOf(shape.demand) + overhead : HUGE_VAL;
     return shape;
   }
 
@@ -246,7 +249,7 @@ private:
     return factor;
   }
 
-  double costOf(const NestShape &shape) const {
+  runtime::Demand demandOf(const NestShape &shape) const {
     double copies = 1;
     for (const NestShape::Run &run : shape.runs)
       copies *= static_cast<double>(run.size);
@@ -285,9 +288,11 @@ private:
     // A team keeps to one unit, which needs several to be busy.
     const double idleness =
         target_.isTeam ? std::max(1.0, teamsPerUnit * units / target_.firingsPerBatch) : 1;
-    const double busy = idleness * device::timeOf(lanes * slots * rough, countGlobalBytes());
-    return std::max(busy, latency) + std::min(busy, latency) / 4 +
-           (target_.isTeam ? together * slotsPerBarrier : slotsPerLaunch / target_.firingsPerBatch);
+    return {.arithmetic = lanes * rough * issued,
+            .traffic = lanes * rough * (slots - issued),
+            .bytes = countGlobalBytes(),
+            .stall = idleness,
+            .latency = latency};
   }
 
   const NestProfile &profile_;

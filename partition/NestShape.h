@@ -2,6 +2,7 @@
 #pragma once
 
 #include "partition/NestProfile.h"
+#include "runtime/model/Demand.h"
 
 namespace costream {
 
@@ -42,7 +43,8 @@ struct NestShape {
   std::vector<Digit> digits;
   std::vector<Run> runs; ///< For each axis.
   int64_t items = 1;
-  double cost = 0; ///< In slots, for one firing.
+  runtime::Demand demand; ///< Of one firing.
+  double cost = 0;        ///< In slots, with its launch or its barrier.
 };
 
 /// Plays a warp's addresses through the model for each axis that its lanes could follow, and for

@@ -122,7 +122,7 @@ bool pays(const Candidate &best, const Operator &op, const LoopedTile &single,
 /// A team goes through a step's work-items a group at a time.
 Spread::Step makeStep(const Nest &nest, const Spread &spread, const NestTarget &target) {
   const NestShape shape = chooseShape(profile(nest), nest.axes, target);
-  Spread::Step step{.items = shape.items};
+  Spread::Step step{.items = shape.items, .demand = shape.demand};
   for (auto [index, run] : llvm::zip(nest.axes, shape.runs))
     step.axes.push_back({index, run.size});
   const int64_t together = spread.isTeam ? device::maxGroupSize : shape.items;

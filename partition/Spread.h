@@ -3,6 +3,7 @@
 
 #include "ir/Settings.h"
 #include "ir/StreamGraph.h"
+#include "runtime/model/Demand.h"
 #include "transform/Obstacle.h"
 #include "transform/loops/Inspector.h"
 
@@ -22,6 +23,7 @@ struct Spread {
     Block code;
     std::vector<Axis> axes;
     int64_t items = 1;
+    runtime::Demand demand; ///< Of one tile.
   };
 
   /// A variable that passes between steps.

@@ -103,18 +103,17 @@ private:
     ClusterLimits limits = limits_;
     limits.localStepBytes = device::localMemoryBytes / 2;
     std::vector<Tiling> earlier;
-    double cost = 0;
     for (const Period &launch : cutIntoLaunches(period)) {
       std::optional<Tiling> tiling = tile(launch, limits);
       if (!tiling)
         return std::nullopt;
-      cost += tiling->cost;
+
       earlier.push_back(std::move(*tiling));
     }
     Tiling last = std::move(earlier.back());
     earlier.pop_back();
     last.earlier = std::move(earlier);
-    last.cost = cost;
+
     return codeSizeOf(last) > maxTerms_ ? std::nullopt : std::optional(std::move(last));
   }
 
@@ -122,8 +121,10 @@ private:
   static TiledPeriod finish(std::optional<Tiling> tiling, const Period &tiled, double count) {
     if (!tiling)
       return {};
-    const double cost = tiling->cost * count;
-    return {std::make_shared<const Tiling>(std::move(*tiling)), cost,
+    double cost = device::timeOf(tiling->demand);
+    for (const Tiling &launch : tiling->earlier)
+      cost += device::timeOf(launch.demand);
+    return {std::make_shared<const Tiling>(std::move(*tiling)), cost * count,
             device::costOf(tiled.flow) * count};
   }
 

@@ -33,11 +33,12 @@ struct Shape {
 class Search {
 public:
   Search(Tiling &tiling, const Settings &settings)
-      : tiling_(tiling), maySlice_(settings.enables("slicing")),
+      : tiling_(tiling), wishes_(settings.shape), maySlice_(settings.enables("slicing")),
         widestAccess_(tiling.buffers.size(), 1) {
     for (const Phase &phase : tiling.phases)
       for (const Form &form : phase.forms) {
         reach_[&form] = reachOf(form);
+        doubles_[&form] = device::doublesIn(form.terms);
         for (const Access &access : llvm::concat<const Access>(form.loads, form.stores))
           widestAccess_[access.buffer] = std::max(widestAccess_[access.buffer], access.bytes());
       }
@@ -59,8 +60,11 @@ public:
         for (int64_t periods : tileSizesFor(groupSize)) {
           shape.periods = periods;
           shape.groupSize = groupSize;
-          if (resize(shape) && tiling_.cost < 0.995 * leastCost)
-            std::tie(best, leastCost) = std::pair(shape, tiling_.cost);
+          if (!resize(shape))
+            continue;
+          if (const double cost = device::timeOf(tiling_.demand) * handicap(shape);
+              cost < 0.995 * leastCost)
+            std::tie(best, leastCost) = std::pair(shape, cost);
         }
     }
     if (!best)
@@ -112,6 +116,22 @@ private:
       if (trafficCost(tiling_, index, local) + copying < trafficCost(tiling_, index, buffer))
         worthStaging_[index] = local.padding;
     }
+  }
+
+  /// A wish outweighs any cost, but a shape that fits is better than none.
+  double handicap(const Shape &shape) const {
+    constexpr double perMiss = 1e6;
+    auto misses = [](std::optional<int> wish, int value) { return wish && *wish != value; };
+    int64_t items = 0;
+    for (const Phase &phase : tiling_.phases)
+      items = std::max(items, phase.forms[0].items);
+    const double rounds = static_cast<double>(items) / shape.groupSize;
+    const double offBy =
+        wishes_.rounds ? std::abs(std::log2(std::max(rounds, 0.25) / *wishes_.rounds)) : 0;
+    return std::pow(perMiss, misses(wishes_.groupSize, shape.groupSize) +
+                                 misses(wishes_.stagesInputs, shape.stagesInputs) +
+                                 misses(wishes_.stagesOutputs, shape.stagesOutputs) +
+                                 std::round(offBy) / 2);
   }
 
   std::vector<Shape> stagingChoices() const {
@@ -247,7 +267,7 @@ private:
             std::max(tiling_.groupsPerTile, divideUp(form.items, shape.groupSize));
     for (Phase &phase : tiling_.phases)
       dealOutForms(phase);
-    tiling_.cost = tileCost() / static_cast<double>(shape.periods);
+    tiling_.demand = demandOfTile().times(1 / static_cast<double>(shape.periods));
     return tiling_.localBytes <= device::localMemoryBytes &&
            llvm::all_of(tiling_.buffers, [](const Buffer &b) { return b.extent <= maxTileBytes; });
   }
@@ -276,41 +296,50 @@ private:
     return everyWarp + *std::max_element(busy.begin(), busy.end());
   }
 
-  double tileCost() const {
+  runtime::Demand demandOfTile() const {
     device::GroupResources group{.size = tiling_.groupSize, .localBytes = tiling_.localBytes};
-    double issued = device::slotsPerItem * static_cast<double>(lanes());
-    double occupied = issued;
+    runtime::Demand demand{.arithmetic = device::slotsPerItem * static_cast<double>(lanes())};
+    double occupied = demand.arithmetic;
     for (auto [phase, costs] : llvm::zip(tiling_.phases, itemCosts_)) {
       occupied += durationOf(phase, costs) * static_cast<double>(lanes());
       for (auto [form, cost] : llvm::zip(phase.forms, costs)) {
-        issued += cost * static_cast<double>(llvm::alignTo(form.items, device::warpSize));
+        const auto items = static_cast<double>(llvm::alignTo(form.items, device::warpSize));
+        demand.arithmetic += items * (device::slotsPerItem + form.arithmetic);
+        demand.doubles += items * doubles_.lookup(&form);
+        demand.traffic += items * (cost - device::slotsPerItem - form.arithmetic);
         group.registers = std::max(group.registers, form.registers);
       }
     }
-    group.busyShare = issued / occupied;
+    group.busyShare = (demand.arithmetic + demand.traffic) / occupied;
+    demand.stall = device::stallFactor(group);
     if (tiling_.lookupCache)
-      issued += static_cast<double>(tiling_.lookupBytes) * device::slotsPerStagedByte;
-    double globalBytes = 0;
-    for (const Buffer &buffer : tiling_.buffers) {
-      issued += static_cast<double>((buffer.turns - 1) * lanes()) * slotsPerTurn;
-      if (!buffer.isPort())
-        continue;
-      globalBytes += static_cast<double>(tiling_.periods * buffer.periodBytes);
-      if (buffer.isLocal) {
-        issued += static_cast<double>(buffer.heldBytes()) * device::slotsPerStagedByte;
-        // A halo comes from the second cache, which is only a few times faster.
-        globalBytes +=
-            static_cast<double>(buffer.heldBytes() - tiling_.periods * buffer.periodBytes) / 4;
-      }
+      demand.traffic += static_cast<double>(tiling_.lookupBytes) * device::slotsPerStagedByte;
+    for (const Buffer &buffer : tiling_.buffers)
+      addTransfers(buffer, demand);
+    return demand;
+  }
+
+  void addTransfers(const Buffer &buffer, runtime::Demand &demand) const {
+    demand.traffic += static_cast<double>((buffer.turns - 1) * lanes()) * slotsPerTurn;
+    if (!buffer.isPort())
+      return;
+    const auto fresh = static_cast<double>(tiling_.periods * buffer.periodBytes);
+    const auto held = static_cast<double>(buffer.heldBytes());
+    demand.bytes += fresh;
+    if (buffer.isLocal) {
+      demand.traffic += held * device::slotsPerStagedByte;
+      // A halo comes from the second cache, which is only a few times faster.
+      demand.bytes += (held - fresh) / 4;
     }
-    return device::timeOf(issued, globalBytes) * device::stallFactor(group);
   }
 
   Tiling &tiling_;
+  const ShapeWishes &wishes_;
   bool maySlice_;
   bool mayCache_ = false;
   std::vector<int> widestAccess_; ///< In bytes, by buffer.
   llvm::DenseMap<const Form *, Reach> reach_;
+  llvm::DenseMap<const Form *, double> doubles_;
   std::map<int32_t, Padding> worthStaging_;
   std::map<int32_t, std::vector<Window>> windows_; ///< Of the inputs among those.
   std::vector<std::vector<double>> itemCosts_;     ///< By phase and form.

@@ -5,6 +5,7 @@
 // reading and writing buffers. Clusters of the same form share their code.
 #pragma once
 
+#include "runtime/model/Demand.h"
 #include "transform/Dataflow.h"
 
 #include <algorithm>
@@ -147,7 +148,7 @@ struct Tiling {
   int64_t localBytes = 0;
   /// Where local memory has a copy of the `lookupBytes`, if it does.
   std::optional<int64_t> lookupCache;
-  double cost = 0; ///< Of one period.
+  runtime::Demand demand; ///< Of one period, in this launch.
 
   int64_t groups() const { return parts ? parts->count : groupsPerTile; }
   size_t count(Buffer::Kind kind) const {

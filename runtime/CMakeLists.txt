@@ -5,7 +5,7 @@ find_package(nlohmann_json REQUIRED)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
-# Flags and port files, which the interpreter uses too.
+# What the compiler uses too: flags, port files and the cost model.
 add_library(costream_runtime_io STATIC
   Bindings.cpp
   Files.cpp
@@ -33,6 +33,7 @@ add_library(costream_runtime_io STATIC
   formats/WavReader.cpp
   formats/WavWriter.cpp
   formats/XmlReader.cpp
+  model/Estimate.cpp
 )
 target_link_libraries(costream_runtime_io PUBLIC Threads::Threads ${CMAKE_DL_LIBS}
                                           PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -2,6 +2,8 @@
 // light: plain tables, and no standard containers.
 #pragma once
 
+#include "runtime/model/Demand.h"
+
 #include <cstddef>
 #include <cstdint>
 
@@ -196,6 +198,7 @@ struct Task {
   /// The length of the longest path to it, where a step between two kernels counts 0, between two
   /// other tasks 1, and between a kernel and another task 2, since the transfer is a stage too.
   int32_t stage = 0;
+  Range demands; ///< In `Plan::demands`: of each OpenCL launch, in one steady iteration.
 };
 
 /// How to share the host's tasks between `threads` threads. The runtime takes the placement with
@@ -236,6 +239,7 @@ struct Plan {
   List<KernelPort> kernelPorts;
   List<EarlyLaunch> earlyLaunches;
   List<Step> steps;
+  List<Demand> demands;
   const char *kernelSource = "";
   List<char> tables; ///< Zero past its end, as far as the late tables reach.
   List<LateTable> lateTables;

@@ -1,0 +1,51 @@
+#include "driver/Parameters.h"
+
+#include "driver/Error.h"
+
+#include <fmt/format.h>
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringRef.h>
+
+namespace costream::driver {
+namespace {
+
+struct Parameter {
+  std::string_view name;
+  std::optional<int> ShapeWishes::*wish;
+  std::vector<int> values;
+};
+
+std::vector<Parameter> parameters() {
+  return {{"group-size", &ShapeWishes::groupSize, {32, 64, 128, 256}},
+          {"rounds", &ShapeWishes::rounds, {1, 2, 4, 16}},
+          {"coarsening", &ShapeWishes::coarsening, {1, 2, 4, 8, 12, 16, 20, 24, 32, 48, 64}},
+          {"registers", &ShapeWishes::registers, {24, 32, 48, 64, 80, 96, 128, 160}},
+          {"stage-inputs", &ShapeWishes::stagesInputs, {0, 1}},
+          {"stage-outputs", &ShapeWishes::stagesOutputs, {0, 1}}};
+}
+
+} // namespace
+
+std::vector<std::string_view> parameterNames() {
+  std::vector<std::string_view> names;
+  for (const Parameter &parameter : parameters())
+    names.push_back(parameter.name);
+  return names;
+}
+
+void setParameter(std::string_view assignment, ShapeWishes &wishes) {
+  const auto [name, text] = llvm::StringRef(assignment).split('=');
+  for (const Parameter &parameter : parameters()) {
+    if (name.str() != parameter.name)
+      continue;
+    int value = 0;
+    if (text.getAsInteger(10, value) || !llvm::is_contained(parameter.values, value))
+      failUsage("--param {} takes one of {}", parameter.name, fmt::join(parameter.values, ", "));
+    wishes.*parameter.wish = value;
+    return;
+  }
+  failUsage("--param does not know '{}'; choose from {}", name.str(),
+            fmt::join(parameterNames(), ", "));
+}
+
+} // namespace costream::driver

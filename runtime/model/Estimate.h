@@ -1,0 +1,23 @@
+// The cost model: how long each piece of a plan takes, in seconds for one steady iteration.
+#pragma once
+
+#include "runtime/Plan.h"
+#include "runtime/model/Speeds.h"
+
+namespace costream::runtime {
+
+/// The compiler chooses shapes by this too.
+double secondsOf(const Demand &demand, const DeviceSpeeds &device);
+
+/// Of a kernel task's launches, without their overheads.
+double secondsOnDevice(const Plan &plan, const Task &task, const DeviceSpeeds &device);
+/// What its launches cost for each batch, however small.
+double overheadOnDevice(const Task &task, const DeviceSpeeds &device);
+
+/// Of a host task, or of a kernel task's native code. Only the latter gains from more `cores`.
+double secondsOnHost(const Plan &plan, const Task &task, const HostSpeeds &host, int cores = 1);
+
+/// For bytes that go up and down at once, through pinned memory.
+double secondsOnLink(double up, double down, const DeviceSpeeds &device);
+
+} // namespace costream::runtime
