@@ -186,6 +186,7 @@ private:
           ++port;
         }
     }
+    result_.assignments += "plan.openCL = &openCLBackend;\n";
     addTable("Kernel", "kernels", kernels);
     addTable("Step", "steps", steps);
     addTable("KernelPort", "kernelPorts", ports);

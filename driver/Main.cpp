@@ -7,7 +7,7 @@
 #include "driver/Interpret.h"
 #include "driver/System.h"
 #include "ir/Diagnostics.h"
-#include "runtime/Devices.h"
+#include "runtime/opencl/Devices.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/CrashRecoveryContext.h>

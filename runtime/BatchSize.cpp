@@ -42,7 +42,7 @@ double itemsPerTile(const Plan &plan, const Kernel &kernel) {
   return double(items);
 }
 
-Load measure(const Plan &plan, const Topology &topology) {
+Load measure(const Plan &plan, const Topology &topology, bool hasDevice) {
   Load load;
   for (size_t id = 0; id < plan.edges.size(); ++id) {
     const double bytes = bytesPerIteration(plan, plan.edges[id]);
@@ -53,12 +53,12 @@ Load measure(const Plan &plan, const Topology &topology) {
       load.largestHostEdge = std::max(load.largestHostEdge, bytes);
     if (home.deviceSlots > 0)
       load.largestDeviceEdge = std::max(load.largestDeviceEdge, bytes);
-    load.uploaded += home.route == Route::Upload ? bytes : 0;
-    load.downloaded += home.route == Route::Download ? bytes : 0;
+    load.uploaded += home.isUploaded() ? bytes : 0;
+    load.downloaded += home.isDownloaded() ? bytes : 0;
   }
   double scratchBytes = 0;
   for (const Task &task : plan.tasks) {
-    if (task.kind == Task::Kind::Kernel) {
+    if (task.kind == Task::Kind::Kernel && hasDevice) {
       const Kernel &kernel = plan.kernels[task.kernel];
       const double tiles = tilesPerIteration(plan, task);
       const double items = tiles * itemsPerTile(plan, kernel);
@@ -152,7 +152,7 @@ double preferred(const Load &load, const BatchRequest &request) {
 } // namespace
 
 double chooseBatchSize(const Plan &plan, const Topology &topology, const BatchRequest &request) {
-  const Load load = measure(plan, topology);
+  const Load load = measure(plan, topology, request.device.has_value());
   const double most = mostThatFits(load, request);
   double size = preferred(load, request);
   if (request.expansion && most >= 1)

@@ -45,23 +45,19 @@ set_property(SOURCE formats/Recoder.cpp PROPERTY COMPILE_OPTIONS -O3 -fno-trappi
 
 find_package(OpenCL REQUIRED)
 
-# What generated programs link.
+# What generated programs link. Only a plan that names OpenCL's backend pulls in opencl/.
 add_library(costream_runtime STATIC
   Batch.cpp
   BatchSize.cpp
   Bench.cpp
   Chunks.cpp
   Copier.cpp
-  Device.cpp
-  DeviceWork.cpp
-  Devices.cpp
   Executor.cpp
   Faults.cpp
   Firings.cpp
   Globals.cpp
   HostBuffer.cpp
   HostNodes.cpp
-  KernelLaunches.cpp
   Library.cpp
   Pipeline.cpp
   Planner.cpp
@@ -69,8 +65,17 @@ add_library(costream_runtime STATIC
   Program.cpp
   Progress.cpp
   Routers.cpp
-  Scanner.cpp
+  Shares.cpp
+  Sites.cpp
   Topology.cpp
   Trace.cpp
+  Wiring.cpp
+  opencl/Device.cpp
+  opencl/DeviceSite.cpp
+  opencl/DeviceWork.cpp
+  opencl/Devices.cpp
+  opencl/KernelLaunches.cpp
+  opencl/Scanner.cpp
+  opencl/SharedQueue.cpp
 )
 target_link_libraries(costream_runtime PUBLIC costream_runtime_io OpenCL::OpenCL ${CMAKE_DL_LIBS})

@@ -13,7 +13,7 @@ constexpr size_t MostChunkBytes = size_t{1} << 48;
 
 } // namespace
 
-Chunks::Chunks(const Plan &plan, cl::CommandQueue queue) : plan_(plan), queue_(std::move(queue)) {
+Chunks::Chunks(const Plan &plan, const CallerQueue *queue) : plan_(plan), queue_(queue) {
   for (int32_t port = 0; port < std::ssize(plan.ports); ++port) {
     (plan.ports[port].isInput ? inputs_ : outputs_).push_back(port);
     ends_.emplace_back(queue_);
@@ -64,7 +64,7 @@ void Chunks::predict(const Call &call, const Counts *fired) const {
   }
 }
 
-Place Chunks::placeOf(int32_t port, const void *tokens, cl_mem buffer, size_t offset,
+Place Chunks::placeOf(int32_t port, const void *tokens, _cl_mem *buffer, size_t offset,
                       size_t count) const {
   auto refuse = [&](const std::string &problem) {
     throw UsageError(concat("the chunk for the port '", plan_.ports[port].name, "' ", problem));
@@ -74,12 +74,12 @@ Place Chunks::placeOf(int32_t port, const void *tokens, cl_mem buffer, size_t of
   if (tokens || count == 0)
     return {static_cast<std::byte *>(const_cast<void *>(tokens))};
 
-  if (!queue_())
+  if (!queue_)
     refuse("is an OpenCL buffer, which needs a queue in the instance's options");
-  const cl::Buffer memory(buffer, /*retainObject=*/true);
-  if (memory.getInfo<CL_MEM_CONTEXT>()() != queue_.getInfo<CL_QUEUE_CONTEXT>()())
+  const std::optional<size_t> found = queue_->sizeOf(buffer);
+  if (!found)
     refuse("is a buffer of another context than the queue's");
-  const size_t size = memory.getInfo<CL_MEM_SIZE>();
+  const size_t size = *found;
   if (offset > size || count > (size - offset) / tokenSize(port))
     refuse(concat("has ", count, " tokens from byte ", offset, ", but its buffer has ", size,
                   " bytes"));
@@ -105,8 +105,8 @@ void Chunks::open(const Call &call) {
 }
 
 void Chunks::close() noexcept {
-  if (queue_())
-    clFinish(queue_());
+  if (queue_)
+    queue_->finish();
 }
 
 void Chunks::restart() {

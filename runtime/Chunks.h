@@ -19,7 +19,7 @@ struct Call {
 
 class Chunks final : public Caller {
 public:
-  Chunks(const Plan &plan, cl::CommandQueue queue);
+  Chunks(const Plan &plan, const CallerQueue *queue);
 
   /// Checks the call's ports and counts, and gives what it adds to the streams. Throws
   /// `UsageError`.
@@ -42,7 +42,7 @@ public:
 private:
   /// For one of `Plan::ports`.
   struct End {
-    explicit End(const cl::CommandQueue &queue) : copier(queue) {}
+    explicit End(const CallerQueue *queue) : copier(queue) {}
 
     Copier copier;
     int32_t node = 0;
@@ -56,13 +56,14 @@ private:
   };
 
   int32_t claim(const std::vector<int32_t> &ports, int number, const char *direction);
-  Place placeOf(int32_t port, const void *tokens, cl_mem buffer, size_t offset, size_t count) const;
+  Place placeOf(int32_t port, const void *tokens, _cl_mem *buffer, size_t offset,
+                size_t count) const;
   /// Takes up to `count` tokens of the room in an output's chunk, and gives their place and size.
   std::pair<Place, int64_t> fill(int32_t port, int64_t count);
   int64_t tokenSize(int32_t port) const { return plan_.ports[port].token.size; }
 
   const Plan &plan_;
-  cl::CommandQueue queue_;
+  const CallerQueue *queue_;
   /// From the caller's numbers to the plan's.
   std::vector<int32_t> inputs_;
   std::vector<int32_t> outputs_;

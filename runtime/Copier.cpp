@@ -43,28 +43,13 @@ void copyPastCache(std::byte *to, const std::byte *from, int64_t size) {
   std::memcpy(to + done, from + done, size - done);
 }
 
-void check(cl_int status, const char *function) {
-  if (status != CL_SUCCESS)
-    throw cl::Error(status, function);
-}
-
 } // namespace
 
 void Copier::copy(Place to, Place from, int64_t size) {
   if (size == 0)
     return;
-  if (to.buffer && from.buffer)
-    check(clEnqueueCopyBuffer(queue_(), from.buffer, to.buffer, from.offset, to.offset, size, 0,
-                              nullptr, nullptr),
-          "clEnqueueCopyBuffer");
-  else if (to.buffer)
-    check(clEnqueueWriteBuffer(queue_(), to.buffer, CL_TRUE, to.offset, size,
-                               from.host + from.offset, 0, nullptr, nullptr),
-          "clEnqueueWriteBuffer");
-  else if (from.buffer)
-    check(clEnqueueReadBuffer(queue_(), from.buffer, CL_TRUE, from.offset, size,
-                              to.host + to.offset, 0, nullptr, nullptr),
-          "clEnqueueReadBuffer");
+  if (to.buffer || from.buffer)
+    queue_->copy(to, from, size);
   else
     copyOnHost(to, from, size);
 }
@@ -115,9 +100,8 @@ void Backlog::take(Copier &copier, Place to, int64_t bytes) {
 void Backlog::moveToBlockOf(Copier &copier, int64_t capacity) {
   Backlog larger;
   larger.capacity_ = capacity;
-  if (copier.queue()())
-    larger.buffer_ =
-        cl::Buffer(copier.queue().getInfo<CL_QUEUE_CONTEXT>(), CL_MEM_READ_WRITE, capacity);
+  if (copier.queue())
+    larger.buffer_ = copier.queue()->allocate(capacity);
   else
     larger.host_ = allocateZeroed(capacity);
   larger.append(copier, start() + begin_, size());

@@ -11,9 +11,9 @@ namespace costream::runtime {
 class Copier {
 public:
   /// `queue` is the caller's, or null if there are no buffers.
-  explicit Copier(cl::CommandQueue queue) : queue_(std::move(queue)) {}
+  explicit Copier(const CallerQueue *queue) : queue_(queue) {}
 
-  const cl::CommandQueue &queue() const { return queue_; }
+  const CallerQueue *queue() const { return queue_; }
   /// A copy between two buffers is only queued; the others are complete on return.
   void copy(Place to, Place from, int64_t size);
   /// Before `size` bytes are copied to the start of `room` bytes at `to`, which may never have been
@@ -23,7 +23,7 @@ public:
 private:
   void copyOnHost(Place to, Place from, int64_t size);
 
-  cl::CommandQueue queue_;
+  const CallerQueue *queue_;
   Workers workers_;
 };
 
@@ -36,11 +36,11 @@ public:
   void clear() { begin_ = end_ = 0; }
 
 private:
-  Place start() const { return {host_.get(), buffer_()}; }
+  Place start() const { return {host_.get(), buffer_.get()}; }
   void moveToBlockOf(Copier &copier, int64_t capacity);
 
   HostMemory host_;
-  cl::Buffer buffer_;
+  std::shared_ptr<_cl_mem> buffer_;
   int64_t capacity_ = 0;
   int64_t begin_ = 0;
   int64_t end_ = 0;

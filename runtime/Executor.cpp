@@ -1,9 +1,8 @@
 #include "runtime/Executor.h"
 
 #include "runtime/Bench.h"
-#include "runtime/DeviceWork.h"
-#include "runtime/Pipeline.h"
 #include "runtime/Signals.h"
+#include "runtime/Wiring.h"
 
 #include <map>
 #include <numeric>
@@ -37,19 +36,20 @@ struct Outside {
 class Executor final : public Execution {
 public:
   Executor(const Plan &plan, const Globals &globals, const Options &options, Outside outside,
-           Device *device, Trace *trace)
+           const Sites &sites, Trace *trace)
       : plan_(plan), options_(options), files_(outside.files), caller_(outside.caller),
-        device_(device),
+        sites_(sites), gpus_(sitesThat(&Site::isGpu)),
         placement_(choosePlacement(plan, options.threads.value_or(availableCores()))),
-        topology_(plan, options.bench == Options::Bench::Resident || sharesQueue()),
+        topology_(plan, sites.ofTask, residentSites()),
         batchSize_(chooseBatchSize(plan, topology_,
-                                   {device ? std::optional(device->found().limits) : std::nullopt,
-                                    threads(), options.expansion, runLength()})),
-        batches_(topology_.depth), faults_(plan),
+                                   {deviceLimits(), threads(), options.expansion, runLength()})),
+        shares_(plan, sites, topology_), faults_(plan),
         printer_(plan, printSink(), topology_.depth, batchSize_ < 1),
-        planner_(plan, hostBuffers_, usesFiles() ? files_ : nullptr, faults_, iterations(),
+        planner_(plan, shares_, hostBuffers_, usesFiles() ? files_ : nullptr, faults_, iterations(),
                  batchSize_),
-        hostNodes_(plan, globals, hostBuffers_, printer_, faults_), pipeline_(trace) {
+        hostNodes_(plan, globals, hostBuffers_, printer_, faults_),
+        pipeline_(trace, topology_.depth, hasInput(plan) && !benchmarks() ? "read" : "",
+                  [this](Batch &batch) { return planBatch(batch); }) {
     InputFiller fillInput;
     if (benchmarks()) {
       prepareBench();
@@ -60,15 +60,13 @@ public:
     if (sharesQueue())
       topology_.widenPorts(plan, 2); // A window's overlap is carried from one slot to the next.
     makeBuffers();
-    if (device_)
-      deviceWork_ = std::make_unique<DeviceWork>(plan, topology_, *device_, hostBuffers_, sizing_,
-                                                 faults_, fillInput);
+    for (int thread = 0; thread < threads(); ++thread)
+      workerLanes_.push_back(
+          pipeline_.addLane(concat("host: thread ", thread), /*runsOperators=*/true));
+    for (const std::unique_ptr<Site> &site : sites.all)
+      work_.push_back(site->start({int32_t(work_.size()), plan, options, topology_, hostBuffers_,
+                                   sizing_, faults_, pipeline_, trace, fillInput}));
     addSteps();
-  }
-
-  ~Executor() override {
-    if (device_)
-      device_->drain();
   }
 
   void runToEnd() {
@@ -77,9 +75,7 @@ public:
     pipeline_.run();
     settle(/*hasEnded=*/true);
     if (bench_)
-      std::fputs(bench_->report(device_ ? device_->found().name : "host", options_.bench, threads())
-                     .c_str(),
-                 stdout);
+      std::fputs(bench_->report(sites_.names(), options_.bench, threads()).c_str(), stdout);
   }
 
   void rewind() override {
@@ -93,15 +89,15 @@ public:
   }
 
   void updateTables() override {
-    if (deviceWork_)
-      deviceWork_->setLateTables(hostNodes_.lateTables());
+    for (const auto &work : work_)
+      work->setLateTables(hostNodes_.lateTables());
   }
 
   void feed(const Offer &offer) override {
     // A single batch has nothing to overlap with, and a hand-over costs more than a launch.
     const bool staysHere = planner_.accept(offer) || sharesQueue();
-    if (deviceWork_)
-      deviceWork_->useOneQueue(staysHere);
+    for (const auto &work : work_)
+      work->expectOneThread(staysHere);
     if (staysHere)
       pipeline_.runHere();
     else
@@ -113,8 +109,8 @@ public:
 
 private:
   void settle(bool hasEnded) {
-    if (deviceWork_)
-      deviceWork_->finish();
+    for (const auto &work : work_)
+      work->finish();
     if (hasEnded || faults_.any())
       printer_.release(faults_.turn());
     faults_.throwIfAny();
@@ -122,10 +118,41 @@ private:
 
   bool benchmarks() const { return options_.bench != Options::Bench::Off; }
   bool usesFiles() const { return files_ && !benchmarks(); }
-  bool sharesQueue() const { return device_ && device_->found().callersQueue(); }
+  bool sharesQueue() const { return !sites_.all.empty() && sites_.all[0]->hasCallersQueue; }
   int threads() const { return placement_ ? placement_->threads : 1; }
-  bool onGpu() const { return device_ && device_->found().limits.isGpu; }
-  Batch &batch(int64_t number) { return batches_[number % topology_.depth]; }
+
+  template <typename Test>
+  SiteSet sitesThat(Test test) const {
+    SiteSet found;
+    for (size_t site = 0; site < sites_.all.size(); ++site)
+      found[site] = std::invoke(test, *sites_.all[site]);
+    return found;
+  }
+
+  SiteSet residentSites() const {
+    const bool wanted = options_.bench == Options::Bench::Resident || sharesQueue();
+    return sitesThat([&](const Site &site) { return wanted && site.device; });
+  }
+
+  /// What every device keeps to.
+  std::optional<DeviceLimits> deviceLimits() const {
+    std::optional<DeviceLimits> limits;
+    for (const std::unique_ptr<Site> &site : sites_.all)
+      if (const std::optional<DeviceLimits> &own = site->device) {
+        limits = limits && (limits->isGpu || !own->isGpu) ? limits : own;
+        limits->memory = std::min(limits->memory, own->memory);
+        limits->largestBuffer = std::min(limits->largestBuffer, own->largestBuffer);
+      }
+    return limits;
+  }
+
+  /// The work of the first of `sites`, or null.
+  SiteWork *firstOf(SiteSet sites) const {
+    for (size_t site = 0; site < work_.size(); ++site)
+      if (sites[site])
+        return work_[site].get();
+    return nullptr;
+  }
 
   Printer::Sink printSink() const {
     if (caller_)
@@ -151,7 +178,7 @@ private:
   }
 
   void prepareBench() {
-    bench_ = std::make_unique<Bench>(plan_, batchSize_, onGpu());
+    bench_ = std::make_unique<Bench>(plan_, batchSize_, gpus_.any());
     topology_.widenPorts(plan_, bench_->batchesPerPass());
     for (const Node &node : plan_.nodes)
       if (node.kind == Node::Kind::Input)
@@ -173,8 +200,11 @@ private:
         sizing.alignment = std::lcm(sizing.alignment, benchInputs_.at(id).frameBytes(plan_, edge));
       sizing_.push_back(sizing);
     }
-    for (const KernelPort &port : plan_.kernelPorts)
-      sizing_[port.edge].margin += 2 * port.reach;
+    for (size_t task = 0; task < plan_.tasks.size(); ++task)
+      for (size_t site = 0; site < sites_.all.size(); ++site)
+        if (plan_.tasks[task].kind == Task::Kind::Kernel && sites_.ofTask[task][site])
+          for (const KernelPort &port : sites_.all[site]->portsOf(plan_.tasks[task]))
+            sizing_[port.edge].margin += 2 * port.reach;
     for (int32_t id = 0; id < std::ssize(plan_.edges); ++id) {
       const int64_t slots = topology_.edges[id].hostSlots;
       hostBuffers_.push_back(
@@ -183,63 +213,42 @@ private:
   }
 
   HostBuffer::Allocator allocatorFor(int32_t edge) {
-    const bool pins = plan_.pinning && onGpu() && topology_.edges[edge].route != Route::Host &&
-                      runLength().value_or(double(Forever)) > BatchesWorthPinning * batchSize_;
-    return [this, edge, pins](int64_t size) {
-      HostMemory memory = pins ? device_->allocatePinned(size) : allocateZeroed(size);
+    const bool pins =
+        plan_.pinning && runLength().value_or(double(Forever)) > BatchesWorthPinning * batchSize_;
+    const SiteSet users =
+        topology_.sitesOf(plan_.edges[edge].from) | topology_.sitesOf(plan_.edges[edge].to);
+    return [this, edge, gpus = pins ? users & gpus_ : SiteSet()](int64_t size) {
+      HostMemory memory = gpus.any() ? firstOf(gpus)->allocatePinned(size) : allocateZeroed(size);
       if (const auto input = benchInputs_.find(edge); input != benchInputs_.end())
         input->second.fill(memory.get(), size);
       return memory;
     };
   }
 
-  /// Every step follows the planning of its batch.
-  StepId addStep(Pipeline::LaneId lane, std::string name, std::function<void(const Batch &)> work) {
-    const StepId step =
-        pipeline_.addStep(lane, std::move(name),
-                          [this, work = std::move(work)](int64_t number) { work(batch(number)); });
-    pipeline_.require(step, planStep_);
-    return step;
-  }
-
   void addSteps() {
-    planStep_ = pipeline_.addStep(pipeline_.addLane("host: input"),
-                                  hasInput(plan_) && !benchmarks() ? "read" : "",
-                                  [this](int64_t number) { planBatch(number); });
-    for (int thread = 0; thread < threads(); ++thread)
-      workerLanes_.push_back(
-          pipeline_.addLane(concat("host: thread ", thread), /*runsOperators=*/true));
-    submitLane_ = pipeline_.addLane("submit");
-    uploadLane_ = pipeline_.addLane("await uploads");
-    resultLane_ = pipeline_.addLane("await results");
-
     for (int32_t task = 0; task < std::ssize(plan_.tasks); ++task)
       addTask(task);
     for (int32_t edge = 0; edge < std::ssize(plan_.edges); ++edge)
-      connect(edge);
+      wireEdge(edge, {plan_, topology_, hostBuffers_, taskSteps_, work_, pipeline_, !caller_});
 
     const bool printsAnything = std::any_of(plan_.nodes.begin(), plan_.nodes.end(),
                                             [&](const Node &node) { return prints(plan_, node); });
-    const StepId last = addStep(pipeline_.addLane("host: prints"), printsAnything ? "print" : "",
-                                [this](const Batch &batch) {
-                                  printer_.collect(batch, faults_.turn());
-                                  if (bench_)
-                                    bench_->batchEnded(batch);
-                                });
-    for (StepId step = 0; step < last; ++step)
-      pipeline_.require(last, step);
-    pipeline_.require(planStep_, last, topology_.depth);
+    pipeline_.addLast(pipeline_.addLane("host: prints"), printsAnything ? "print" : "",
+                      [this](const Batch &batch) {
+                        printer_.collect(batch, faults_.turn());
+                        if (bench_)
+                          bench_->batchEnded(batch);
+                      });
   }
 
-  void planBatch(int64_t number) {
-    const bool continues = planner_.next(batch(number), [this] {
+  bool planBatch(Batch &batch) {
+    const bool continues = planner_.next(batch, [this] {
       return pipeline_.aborted() || (bench_ && bench_->hasEnough()) ||
              (interrupted() && !hasInput(plan_));
     });
-    if (!continues)
-      pipeline_.endAfter(number);
     if (caller_)
-      takeInputs(batch(number));
+      takeInputs(batch);
+    return continues;
   }
 
   void takeInputs(const Batch &batch) {
@@ -247,28 +256,29 @@ private:
       const Node &node = plan_.nodes[id];
       const int32_t edge = plan_.indices[node.outputs][0];
       const int64_t position = bytesPushed(plan_.edges[edge], batch.before);
-      const Place place =
-          hostBuffers_[edge]
-              ? Place{.host = hostBuffers_[edge]->at(batch.number, position),
-                      .goesToGpu = onGpu() && topology_.edges[edge].route == Route::Upload}
-              : deviceWork_->openInput(edge, batch);
+      const SiteSet readers = topology_.sitesOf(plan_.edges[edge].to);
+      const Place place = hostBuffers_[edge]
+                              ? Place{.host = hostBuffers_[edge]->at(batch.number, position),
+                                      .goesToGpu = readers.any() && (readers & ~gpus_).none()}
+                              : firstOf(readers)->openInput(edge, batch);
       caller_->take(node.index, place, batch.firings(id).size());
     }
   }
 
   void addTask(int32_t id) {
     const Task &task = plan_.tasks[id];
-    if (task.kind == Task::Kind::Kernel) {
-      addKernel(id);
+    if (sites_.ofTask[id].any()) {
+      for (size_t site = 0; site < work_.size(); ++site)
+        if (sites_.ofTask[id][site])
+          work_[site]->addTask(id);
     } else if (task.kind == Task::Kind::Port) {
-      taskSteps_.push_back(addPort(task));
+      taskSteps_[id] = addPort(task);
     } else {
       const int thread = placement_ ? plan_.indices[placement_->threadOfTask][id] : 0;
-      taskSteps_.push_back(
-          addStep(workerLanes_[thread], task.name,
-                  [this, &task](const Batch &batch) { hostNodes_.run(task, batch); }));
+      taskSteps_[id] =
+          pipeline_.add(workerLanes_[thread], task.name,
+                        [this, &task](const Batch &batch) { hostNodes_.run(task, batch); });
     }
-    faultChecks_.push_back(lastFaultCheck_);
   }
 
   StepId addPort(const Task &task) {
@@ -276,12 +286,12 @@ private:
     const Node &node = plan_.nodes[id];
     if (node.kind == Node::Kind::Input) {
       inputNodes_.push_back(id);
-      return planStep_;
+      return BatchPipeline::PlanStep;
     }
+    const Pipeline::LaneId lane = pipeline_.addLane(concat("host: output ", task.name));
     if (benchmarks())
-      return addStep(resultLane_, "", [](const Batch &) {});
-    return addStep(pipeline_.addLane(concat("host: output ", task.name)), "write",
-                   [this, id](const Batch &batch) { writeOutput(id, batch); });
+      return pipeline_.add(lane, "", [](const Batch &) {});
+    return pipeline_.add(lane, "write", [this, id](const Batch &batch) { writeOutput(id, batch); });
   }
 
   void writeOutput(int32_t id, const Batch &batch) {
@@ -291,8 +301,10 @@ private:
     const Node &node = plan_.nodes[id];
     const int32_t edge = plan_.indices[node.inputs][0];
     const int64_t position = bytesPopped(plan_.edges[edge], batch.before);
-    const Place place = hostBuffers_[edge] ? Place{hostBuffers_[edge]->at(batch.number, position)}
-                                           : deviceWork_->outputOf(edge, batch);
+    const Place place =
+        hostBuffers_[edge]
+            ? Place{hostBuffers_[edge]->at(batch.number, position)}
+            : firstOf(topology_.sitesOf(plan_.edges[edge].from))->outputOf(edge, batch);
     if (caller_)
       return caller_->give(node.index, place, tokens.size());
     PortWriter &writer = *files_->writer(node.index);
@@ -300,70 +312,16 @@ private:
     writer.flush();
   }
 
-  void addKernel(int32_t id) {
-    const StepId launch = addStep(
-        submitLane_, "", [this, id](const Batch &batch) { deviceWork_->launch(id, batch); });
-    taskSteps_.push_back(launch);
-    if (!deviceWork_->isAwaited(id))
-      return;
-    const StepId end = addStep(
-        resultLane_, "", [this, id](const Batch &batch) { deviceWork_->awaitLaunch(id, batch); });
-    pipeline_.require(end, launch);
-    if (deviceWork_->canFault(id)) {
-      pipeline_.require(end, lastFaultCheck_);
-      lastFaultCheck_ = end;
-    }
-  }
-
-  /// The reader follows the writer, which in turn waits for a free slot.
-  void link(StepId writer, StepId reader, int64_t slots) {
-    pipeline_.require(reader, writer);
-    pipeline_.require(writer, reader, slots);
-  }
-
-  void connect(int32_t edge) {
-    const EdgeHome &home = topology_.edges[edge];
-    const int32_t writingTask = topology_.taskOf[plan_.edges[edge].from];
-    const StepId writer = taskSteps_[writingTask];
-    const StepId reader = taskSteps_[topology_.taskOf[plan_.edges[edge].to]];
-    auto addTransferStep = [&](Pipeline::LaneId lane, auto member) {
-      return addStep(lane, "",
-                     [=, this](const Batch &batch) { (*deviceWork_.*member)(edge, batch); });
-    };
-    if (home.route == Route::Host || home.route == Route::Device) {
-      link(writer, reader, home.hostSlots + home.deviceSlots);
-    } else if (home.route == Route::Upload) {
-      const StepId send = addTransferStep(submitLane_, &DeviceWork::upload);
-      const StepId sent = addTransferStep(uploadLane_, &DeviceWork::awaitUpload);
-      pipeline_.require(send, writer);
-      pipeline_.require(sent, send);
-      pipeline_.require(writer, sent, home.hostSlots);
-      link(send, reader, home.deviceSlots);
-    } else if (home.route == Route::Download) {
-      const StepId fetch = addTransferStep(submitLane_, &DeviceWork::download);
-      const StepId fetched = addTransferStep(resultLane_, &DeviceWork::awaitDownload);
-      link(writer, fetch, home.deviceSlots);
-      link(fetch, fetched, home.hostSlots - 1); // It carries tokens over from the slot before.
-      pipeline_.require(reader, fetched);
-      pipeline_.require(fetch, reader, home.hostSlots);
-      // The host must not see tokens that follow from a kernel's fault.
-      pipeline_.require(fetched, faultChecks_[writingTask]);
-    } else if (home.route != Route::Fused && caller_) { // It is resident.
-      link(writer, reader, home.deviceSlots);
-      if (home.route == Route::ResidentOutput)
-        pipeline_.require(reader, faultChecks_[writingTask]);
-    }
-  }
-
   const Plan &plan_;
   const Options &options_;
   const PortFiles *files_;
   Caller *caller_;
-  Device *device_;
+  const Sites &sites_;
+  SiteSet gpus_;
   const Placement *placement_;
   Topology topology_;
   double batchSize_;
-  std::vector<Batch> batches_; ///< Those under way.
+  Shares shares_;
   Faults faults_;
   Printer printer_;
   std::unique_ptr<Bench> bench_;
@@ -372,38 +330,26 @@ private:
   HostBuffers hostBuffers_;
   Planner planner_;
   HostNodes hostNodes_;
-  std::unique_ptr<DeviceWork> deviceWork_;
 
-  Pipeline pipeline_;
+  BatchPipeline pipeline_;
   std::vector<Pipeline::LaneId> workerLanes_;
-  Pipeline::LaneId submitLane_ = 0;
-  Pipeline::LaneId uploadLane_ = 0;
-  Pipeline::LaneId resultLane_ = 0;
-  StepId planStep_ = 0;
   std::vector<int32_t> inputNodes_;
-  std::vector<StepId> taskSteps_;
-  /// For each task, the step after which the faults of all kernels up to it are known.
-  std::vector<StepId> faultChecks_;
-  StepId lastFaultCheck_ = 0;
+  std::vector<StepId> taskSteps_ = std::vector<StepId>(plan_.tasks.size());
+  std::vector<std::unique_ptr<SiteWork>> work_; ///< For each site. It uses the rest, so ends first.
 };
 
 } // namespace
 
 std::unique_ptr<Execution> Execution::prepare(const Plan &plan, const Globals &globals,
                                               const Options &options, Caller &caller,
-                                              Device *device) {
-  return std::make_unique<Executor>(plan, globals, options, Outside{.caller = &caller}, device,
+                                              const Sites &sites) {
+  return std::make_unique<Executor>(plan, globals, options, Outside{.caller = &caller}, sites,
                                     nullptr);
 }
 
 void execute(const Plan &plan, const Globals &globals, const Options &options,
-             const PortFiles &files, const FoundDevice *found, Trace *trace) {
-  try {
-    const auto device = found ? std::make_unique<Device>(*found, plan, trace) : nullptr;
-    Executor(plan, globals, options, {.files = &files}, device.get(), trace).runToEnd();
-  } catch (const cl::Error &error) {
-    throw Error(explain(error));
-  }
+             const PortFiles &files, const Sites &sites, Trace *trace) {
+  Executor(plan, globals, options, {.files = &files}, sites, trace).runToEnd();
 }
 
 } // namespace costream::runtime

@@ -7,23 +7,20 @@
 
 namespace costream::runtime {
 
-class Device;
-struct FoundDevice;
-class Trace;
-
 /// Runs every `init` and every firing that is due, or under `--bench` prints the measurement.
-/// Needs a `device` if the plan has kernels. Commits no file. Throws `Error`.
+/// Commits no file. Throws `Error`, or what `explainFailure` explains.
 void execute(const Plan &plan, const Globals &globals, const Options &options,
-             const PortFiles &files, const FoundDevice *device, Trace *trace);
+             const PortFiles &files, const Sites &sites, Trace *trace);
 
 /// The same executor, fed a piece at a time. It does nothing between calls, and is of no more use
 /// once one has thrown.
 class Execution {
 public:
-  /// Needs a `device` if the plan has kernels. If that has the caller's queue, then tokens go
-  /// straight between kernels and the caller's buffers.
+  /// If a site has the caller's queue, then tokens go straight between its kernels and the
+  /// caller's buffers.
   static std::unique_ptr<Execution> prepare(const Plan &plan, const Globals &globals,
-                                            const Options &options, Caller &caller, Device *device);
+                                            const Options &options, Caller &caller,
+                                            const Sites &sites);
   virtual ~Execution() = default;
 
   /// Goes to the start of the streams. It comes before all else.

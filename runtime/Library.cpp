@@ -1,6 +1,5 @@
 // The functions of costream.h: the life of an instance, and the statuses that its failures become.
 #include "runtime/Chunks.h"
-#include "runtime/Device.h"
 #include "runtime/Executor.h"
 
 #include <utility>
@@ -8,39 +7,25 @@
 namespace costream::runtime {
 namespace {
 
-std::unique_ptr<Device> openDevice(const Plan &plan, const costream_options &options,
-                                   const cl::CommandQueue &queue) {
-  const bool hasKernels = plan.kernels.size() > 0;
-  if (queue())
-    return hasKernels ? std::make_unique<Device>(deviceOfQueue(plan, queue), plan, nullptr)
-                      : nullptr;
-  const std::string request = options.device ? options.device : "auto";
-  if (!isDeviceRequest(request))
-    throw UsageError(concat("the device must be auto, gpu, cpu or a number, not '", request, "'"));
-  if (!hasKernels && request == "auto")
-    return nullptr;
-  // While PoCL starts in one thread, it tells the others that it has no device.
-  static std::mutex starting;
-  const std::lock_guard lock(starting);
-  const FoundDevice found = chooseDevice(plan, request).device;
-  return hasKernels ? std::make_unique<Device>(found, plan, nullptr) : nullptr;
-}
-
-cl::CommandQueue queueOf(const costream_options &options) {
+std::unique_ptr<CallerQueue> queueOf(const Plan &plan, const costream_options &options) {
   if (!options.queue)
-    return {};
+    return nullptr;
   if (options.device)
     throw UsageError("the options name both a device and a queue; give one of them");
-  cl::CommandQueue queue(options.queue, /*retainObject=*/true);
-  if (queue.getInfo<CL_QUEUE_PROPERTIES>() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
-    throw UsageError("the queue must run its commands in order");
-  return queue;
+  if (!plan.openCL)
+    throw UsageError("a queue needs OpenCL kernels; compile with --target=opencl or --target=auto");
+  return plan.openCL->adoptQueue(options.queue);
 }
 
 Options optionsFrom(const costream_options &options) {
   if (options.threads < 0)
     throw UsageError(concat("the number of threads cannot be ", options.threads));
-  return {.threads = options.threads > 0 ? options.threads : availableCores(),
+  const std::string device = options.device ? options.device : "auto";
+  if (!isDeviceRequest(device))
+    throw UsageError(
+        concat("the device must be auto, gpu, cpu, host or a number, not '", device, "'"));
+  return {.device = device,
+          .threads = options.threads > 0 ? options.threads : availableCores(),
           .seed = options.seed};
 }
 
@@ -48,12 +33,14 @@ Options optionsFrom(const costream_options &options) {
 class Session {
 public:
   Session(const Plan &plan, const costream_options &options)
-      : plan_(plan), options_(optionsFrom(options)), queue_(queueOf(options)), globals_(plan),
-        chunks_(plan, queue_), device_(openDevice(plan, options, queue_)) {
+      : plan_(plan), options_(optionsFrom(options)), queue_(queueOf(plan, options)), globals_(plan),
+        chunks_(plan, queue_.get()),
+        sites_(chooseSites(plan, {options_.device, options_.threads, queue_.get()})),
+        deviceName_(sites_.names()) {
     prepare();
   }
 
-  const char *deviceName() const { return device_ ? device_->found().name.c_str() : "host"; }
+  const char *deviceName() const { return deviceName_.c_str(); }
   Chunks &chunks() { return chunks_; }
 
   void process(const Call &call) {
@@ -101,7 +88,7 @@ private:
 
   void prepare() {
     execution_.reset();
-    execution_ = Execution::prepare(plan_, globals_, options_, chunks_, device_.get());
+    execution_ = Execution::prepare(plan_, globals_, options_, chunks_, sites_);
     execution_->rewind();
   }
 
@@ -132,10 +119,11 @@ private:
 
   const Plan &plan_;
   Options options_;
-  cl::CommandQueue queue_;
+  std::unique_ptr<CallerQueue> queue_;
   Globals globals_;
   Chunks chunks_;
-  std::unique_ptr<Device> device_;
+  Sites sites_;
+  std::string deviceName_;
   std::unique_ptr<Execution> execution_;
   Stage stage_ = Stage::Fresh;
   bool hasNewValues_ = false;
@@ -144,6 +132,8 @@ private:
 struct Instance : costream_instance {
   std::optional<Session> session; ///< Empty if it could not be created.
   std::string failure;
+
+  const Plan &plan() const { return *static_cast<const Plan *>(program->plan); }
 
   template <typename Action>
   costream_status attempt(Action action) noexcept {
@@ -155,13 +145,11 @@ struct Instance : costream_instance {
       return fail(COSTREAM_FAULT, [&] { return fault.what(); });
     } catch (const UsageError &error) {
       return fail(COSTREAM_MISUSE, [&] { return error.what(); });
-    } catch (const cl::Error &error) {
-      return fail(COSTREAM_FAILED, [&] { return explain(error); });
     } catch (const std::bad_alloc &) {
       message = "out of memory";
       return COSTREAM_FAILED;
     } catch (const std::exception &error) {
-      return fail(COSTREAM_FAILED, [&] { return error.what(); });
+      return fail(COSTREAM_FAILED, [&] { return explainFailure(plan(), error); });
     }
   }
 
@@ -207,8 +195,7 @@ costream_status create(const costream_program *program, const costream_options *
   if (!instance)
     return COSTREAM_FAILED;
   return instance->attempt([&] {
-    instance->session.emplace(*static_cast<const Plan *>(program->plan),
-                              options ? *options : costream_options{});
+    instance->session.emplace(instance->plan(), options ? *options : costream_options{});
     instance->device = instance->session->deviceName();
   });
 }

@@ -165,7 +165,7 @@ std::optional<Options> parseOptions(int argc, const char *const *argv) {
 }
 
 bool isDeviceRequest(std::string_view text) {
-  return text == "auto" || text == "gpu" || text == "cpu" ||
+  return text == "auto" || text == "gpu" || text == "cpu" || text == "host" ||
          (!text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos);
 }
 

@@ -32,6 +32,7 @@ public:
   StepId addStep(LaneId lane, std::string name, std::function<void(int64_t batch)> work);
   /// `step` starts batch b only once `other` has finished batch b - `lag`.
   void require(StepId step, StepId other, int64_t lag = 0);
+  LaneId laneOf(StepId step) const { return steps_[step].lane; }
   StepId stepCount() const { return static_cast<StepId>(steps_.size()); }
 
   /// Gives control back when every step has done every batch, or throws what a step threw. Another

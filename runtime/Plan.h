@@ -225,6 +225,9 @@ struct LateTable {
 };
 
 struct HostOperator;
+struct Backend;
+
+extern const Backend openCLBackend;
 
 struct Plan {
   /// In topological order, which is also the order of `init`s and prints.
@@ -235,6 +238,9 @@ struct Plan {
   List<HostOperator> operators;
   List<Task> tasks;
   List<Placement> placements;
+  /// What can run its kernel tasks. Null for a kind of code that it does not have.
+  const Backend *openCL = nullptr;
+  const Backend *native = nullptr;
   List<Kernel> kernels;
   List<KernelPort> kernelPorts;
   List<EarlyLaunch> earlyLaunches;

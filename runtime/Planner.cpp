@@ -5,7 +5,7 @@ namespace costream::runtime {
 bool Planner::next(Batch &batch, const std::function<bool()> &shouldStop) {
   batch.number = batches_++;
   batch.before = counter_->fired();
-  batch.keep = bytesToKeep(plan_, batch.before, counter_->finished());
+  batch.keep = shares_.bytesToKeep(batch.before, counter_->finished());
 
   std::vector<FiringCounter::Driver> &drivers = counter_->drivers();
   bool stops = false;
@@ -23,6 +23,7 @@ bool Planner::next(Batch &batch, const std::function<bool()> &shouldStop) {
   counter_->update();
   batch.after = counter_->fired();
   batch.finished = counter_->finished();
+  shares_.divide(batch);
   return !stops && !counter_->done();
 }
 

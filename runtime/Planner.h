@@ -1,8 +1,8 @@
 // The pipeline's first stage: reads a batch's input, and finds the firings that it allows.
 #pragma once
 
-#include "runtime/HostNodes.h"
 #include "runtime/Ports.h"
+#include "runtime/Shares.h"
 
 namespace costream::runtime {
 
@@ -20,10 +20,10 @@ struct Offer {
 class Planner {
 public:
   /// With no `files` the inputs are endless, or as long as offered, and others fill their buffers.
-  Planner(const Plan &plan, const HostBuffers &buffers, const PortFiles *files,
-          const Faults &faults, int64_t iterations, double batchSize)
-      : plan_(plan), buffers_(buffers), files_(files), faults_(faults), batchSize_(batchSize),
-        iterations_(iterations), counter_(std::in_place, plan, iterations) {}
+  Planner(const Plan &plan, const Shares &shares, const HostBuffers &buffers,
+          const PortFiles *files, const Faults &faults, int64_t iterations, double batchSize)
+      : plan_(plan), shares_(shares), buffers_(buffers), files_(files), faults_(faults),
+        batchSize_(batchSize), iterations_(iterations), counter_(std::in_place, plan, iterations) {}
 
   /// Makes `batch` the next one. It waits for input until there is some, or until `shouldStop`.
   /// Gives whether more batches follow.
@@ -43,6 +43,7 @@ private:
   bool supply(FiringCounter::Driver &driver, int64_t target, const Batch &batch);
 
   const Plan &plan_;
+  const Shares &shares_;
   const HostBuffers &buffers_;
   const PortFiles *files_;
   const Faults &faults_;

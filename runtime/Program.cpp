@@ -1,5 +1,4 @@
 // A generated program from its flags to its exit status.
-#include "runtime/DeviceChoice.h"
 #include "runtime/Executor.h"
 #include "runtime/Faults.h"
 #include "runtime/Progress.h"
@@ -16,26 +15,19 @@ public:
   int run(const Options &options) {
     const Globals globals(plan_);
     assignExterns(globals.externs(), options);
-    // A device that was asked for must exist, even if this program has no use for it.
-    const bool hasKernels = plan_.kernels.size() > 0;
-    std::optional<DeviceChoice> choice;
-    if (hasKernels || options.device != "auto")
-      choice = chooseDevice(plan_, options.device);
+    const Sites sites = chooseSites(plan_, {options.device, options.threads});
     files_.emplace(plan_.ports, options);
     std::optional<Trace> trace;
     if (!options.trace.empty())
       trace.emplace(options.trace);
     if (!options.quiet)
-      std::fprintf(stderr, "%s\n",
-                   hasKernels ? choice->announcement.c_str()
-                              : "running on the host: this program has no kernels");
+      std::fprintf(stderr, "%s\n", sites.announcement().c_str());
 
     if (options.bench == Options::Bench::Off)
       catchSignals();
     {
       const Progress progress(plan_, options, *files_);
-      execute(plan_, globals, options, *files_, hasKernels ? &choice->device : nullptr,
-              trace ? &*trace : nullptr);
+      execute(plan_, globals, options, *files_, sites, trace ? &*trace : nullptr);
     }
     if (trace)
       trace->finish();
@@ -76,6 +68,8 @@ int runProgram(const Plan &plan, int argc, const char *const *argv) {
                                "; try fewer --threads, or raise the "
                                "limits on memory and processes (ulimit)"),
                         1);
+  } catch (const std::exception &error) {
+    return program.fail(concat("error: ", explainFailure(plan, error)), 1);
   }
 }
 

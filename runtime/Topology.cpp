@@ -16,7 +16,8 @@ constexpr int64_t SlotsBeforeTransfer = 2 + SpareSlots;
 
 } // namespace
 
-Topology::Topology(const Plan &plan, bool residentPorts) : taskOf(plan.nodes.size()) {
+Topology::Topology(const Plan &plan, std::vector<SiteSet> sitesOfTask, SiteSet residentAt)
+    : sitesOfTask(std::move(sitesOfTask)), taskOf(plan.nodes.size()) {
   for (int32_t task = 0; task < std::ssize(plan.tasks); ++task) {
     for (const int32_t node : plan.indices[plan.tasks[task].nodes])
       taskOf[node] = task;
@@ -24,24 +25,31 @@ Topology::Topology(const Plan &plan, bool residentPorts) : taskOf(plan.nodes.siz
       depth = std::max(depth, std::min(plan.tasks[task].stage + SpareBatches, MaxDepth));
   }
 
-  auto onDevice = [&](int32_t node) { return plan.tasks[taskOf[node]].kind == Task::Kind::Kernel; };
-  auto isResident = [&](int32_t node) { return residentPorts && isPort(plan.nodes[node]); };
   for (const Edge &edge : plan.edges) {
     const int64_t spanned = std::clamp<int64_t>(edge.slots, 2, MaxDepth);
     const int64_t afterTransfer = std::max<int64_t>(spanned - 1, 2) + SpareSlots;
     const bool inside = taskOf[edge.from] == taskOf[edge.to];
-    if (onDevice(edge.from) && onDevice(edge.to))
+    const SiteSet from = sitesOf(edge.from);
+    const SiteSet to = sitesOf(edge.to);
+    auto isResident = [&](int32_t node) {
+      return isPort(plan.nodes[node]) && ((from | to) & ~residentAt).none();
+    };
+    if (from.any() && from == to) {
       edges.push_back(inside ? EdgeHome{Route::Fused} : EdgeHome{Route::Device, 0, spanned});
-    else if (onDevice(edge.to))
+    } else if (from.any() && to.any()) {
+      edges.push_back({Route::Relay, afterTransfer + SpareSlots, SlotsBeforeTransfer});
+      depth = plan.overlap ? std::min(depth + 2, MaxDepth) : depth; // Its transfers are stages.
+    } else if (to.any()) {
       edges.push_back(isResident(edge.from)
                           ? EdgeHome{Route::ResidentInput, 0, 1}
                           : EdgeHome{Route::Upload, SlotsBeforeTransfer, afterTransfer});
-    else if (onDevice(edge.from))
+    } else if (from.any()) {
       edges.push_back(isResident(edge.to)
                           ? EdgeHome{Route::ResidentOutput, 0, 1}
                           : EdgeHome{Route::Download, afterTransfer, SlotsBeforeTransfer});
-    else
+    } else {
       edges.push_back({Route::Host, inside ? 1 : spanned + SpareSlots, 0});
+    }
   }
 }
 

@@ -3,16 +3,21 @@
 
 #include "runtime/Plan.h"
 
+#include <bitset>
 #include <vector>
 
 namespace costream::runtime {
 
+/// The sites that run a task, by number: none if the executor does, and several if they share it.
+using SiteSet = std::bitset<64>;
+
 enum class Route : uint8_t {
   Fused,    ///< Inside a kernel, with no buffer.
   Host,     ///< Between nodes on the host.
-  Upload,   ///< From the host to a kernel.
-  Download, ///< From a kernel to the host.
-  Device,   ///< From one kernel to another.
+  Upload,   ///< From the host to a site.
+  Download, ///< From a site to the host.
+  Device,   ///< Between two tasks of the same sites.
+  Relay,    ///< From some sites to others, by way of the host.
   /// Between a kernel and a port that lies in device memory, under `--bench=resident` or
   /// in a library that has its caller's queue.
   ResidentInput,
@@ -24,14 +29,21 @@ struct EdgeHome {
   /// How many batches it holds on each side; 0 where it has no buffer.
   int64_t hostSlots = 0;
   int64_t deviceSlots = 0;
+
+  bool isUploaded() const { return route == Route::Upload || route == Route::Relay; }
+  bool isDownloaded() const { return route == Route::Download || route == Route::Relay; }
 };
 
 struct Topology {
-  Topology(const Plan &plan, bool residentPorts);
+  /// A port lies in device memory if only sites among `residentAt` use it.
+  Topology(const Plan &plan, std::vector<SiteSet> sitesOfTask, SiteSet residentAt);
 
   /// Lets the edges of ports hold `batches` batches, on the port's side.
   void widenPorts(const Plan &plan, int64_t batches);
 
+  SiteSet sitesOf(int32_t node) const { return sitesOfTask[taskOf[node]]; }
+
+  std::vector<SiteSet> sitesOfTask;
   std::vector<int32_t> taskOf; ///< For each node.
   std::vector<EdgeHome> edges;
   /// The most batches that are under way at once.

@@ -1,7 +1,7 @@
 #include "tests/runtime/LibraryRun.h"
 
-#include "runtime/DeviceChoice.h"
 #include "runtime/Library.h"
+#include "runtime/opencl/DeviceChoice.h"
 
 #include <gtest/gtest.h>
 

@@ -258,6 +258,7 @@ void TestGraph::connect(int from, int to, int64_t push, int64_t extraPeek) {
 Outcome TestGraph::withPlan(const std::function<Outcome(const Plan &)> &use) const {
   const Lowering lowering(vertices_, edges_);
   Plan plan = lowering.plan();
+  plan.openCL = &openCLBackend;
   plan.overlap = overlap;
   return use(plan);
 }

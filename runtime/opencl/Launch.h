@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/Batch.h"
-#include "runtime/Device.h"
+#include "runtime/opencl/Device.h"
 
 namespace costream::runtime {
 

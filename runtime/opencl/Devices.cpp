@@ -1,8 +1,8 @@
-#include "runtime/Devices.h"
+#include "runtime/opencl/Devices.h"
 
-#include "runtime/DeviceChoice.h"
 #include "runtime/Error.h"
 #include "runtime/Threads.h"
+#include "runtime/opencl/DeviceChoice.h"
 
 #include <algorithm>
 #include <charconv>
@@ -175,14 +175,15 @@ std::vector<FoundDevice> candidatesFor(const Survey &found, const std::string &r
   throw Error(concat("--device=", request, " matches no device; `costreamc devices` lists them"));
 }
 
-std::string announce(const FoundDevice &device, const Survey &found, const std::string &request) {
+std::string describeChoice(const FoundDevice &device, const Survey &found,
+                           const std::string &request) {
   if (!device.isCpu)
-    return concat("running on ", device.name);
+    return device.name;
   const char *reason = request != "auto"              ? ""
                        : found.hasGpu()               ? " (no GPU can run this program)"
                        : !explainMissingGpu().empty() ? " (see `costreamc devices` about the GPU)"
                                                       : " (no GPU found)";
-  return concat("running on the CPU", reason, ": ", device.name);
+  return concat("the CPU", reason, ": ", device.name);
 }
 
 } // namespace
@@ -194,7 +195,7 @@ DeviceChoice chooseDevice(const Plan &plan, const std::string &request) {
     failToFind(found, request);
   for (const FoundDevice &device : candidates)
     if (!shortcomingOf(device, plan))
-      return {device, announce(device, found, request)};
+      return {device, describeChoice(device, found, request)};
   throw Error(concat(candidates.front().name, " ", shortcomingOf(candidates.front(), plan),
                      "; choose another device with --device (`costreamc devices` lists them)"));
 }

@@ -1,8 +1,8 @@
 // An OpenCL device, open for one run: its context, its built kernels and its three queues.
 #pragma once
 
-#include "runtime/DeviceChoice.h"
 #include "runtime/HostBuffer.h"
+#include "runtime/opencl/DeviceChoice.h"
 
 #include <deque>
 
@@ -13,7 +13,8 @@ class Trace;
 /// An in-order queue. One thread at a time submits to it.
 class Queue {
 public:
-  Queue(const cl::Context &context, const cl::Device &device, const char *name, Trace *trace);
+  Queue(const cl::Context &context, const cl::Device &device, const std::string &name,
+        Trace *trace);
   explicit Queue(cl::CommandQueue queue) : queue_(std::move(queue)), trace_(nullptr) {}
 
   /// `enqueue(queue, event)` adds one command. If `awaited`, the command is sent on its way and
@@ -55,8 +56,8 @@ private:
 
 class Device {
 public:
-  /// Builds the plan's kernels.
-  Device(const FoundDevice &found, const Plan &plan, Trace *trace);
+  /// Builds the plan's kernels. `label` starts the names of its tracks in the trace.
+  Device(const FoundDevice &found, const Plan &plan, const std::string &label, Trace *trace);
 
   const FoundDevice &found() const { return found_; }
   cl::Kernel makeKernel(const char *name) const { return {program_, name}; }

@@ -1,4 +1,4 @@
-#include "runtime/KernelLaunches.h"
+#include "runtime/opencl/KernelLaunches.h"
 
 namespace costream::runtime {
 namespace {

@@ -1,24 +1,17 @@
 // Queues a batch's uploads, kernels and downloads, ordered by events, and awaits their ends.
 #pragma once
 
-#include "runtime/Caller.h"
-#include "runtime/Device.h"
-#include "runtime/HostNodes.h"
-#include "runtime/KernelLaunches.h"
+#include "runtime/Site.h"
+#include "runtime/opencl/Device.h"
+#include "runtime/opencl/KernelLaunches.h"
 
 namespace costream::runtime {
-
-/// Writes a benchmark's input for an edge: as many whole tokens as `size` bytes hold.
-/// Without one, resident inputs come through `openInput`.
-using InputFiller = std::function<void(int32_t edge, std::byte *to, int64_t size)>;
 
 /// One thread calls `upload`, `launch` and `download`, each after what it reads has been queued
 /// and after the last user of its slot has. Other threads then call the `await` functions.
 class DeviceWork {
 public:
-  DeviceWork(const Plan &plan, const Topology &topology, Device &device,
-             const HostBuffers &hostBuffers, const std::vector<SlotSizing> &sizing, Faults &faults,
-             InputFiller fillResidentInput);
+  DeviceWork(const Workplace &workplace, Device &device);
 
   /// Sends what follows `Plan::tables`. No batch may be under way.
   void setLateTables(const std::vector<std::byte> &tables);
@@ -40,7 +33,7 @@ public:
 
   /// After it, the host slot is free.
   void awaitUpload(int32_t edge, const Batch &batch);
-  /// After it, the host slot is complete.
+  /// After it, the host slot has this device's bytes.
   void awaitDownload(int32_t edge, const Batch &batch);
   /// Reports the launch's faults. Needs `isAwaited`.
   void awaitLaunch(int32_t task, const Batch &batch);
@@ -62,7 +55,6 @@ private:
 
   struct Stream {
     std::vector<Slot> slots;
-    const KernelPort *reader = nullptr;
     std::string label;                ///< Of its transfers, in a trace.
     std::vector<cl::Event> transfers; ///< For each batch under way.
   };
@@ -71,6 +63,7 @@ private:
     std::optional<KernelLaunches> launches;
     bool awaited = false;
     bool meetsTransfer = false;
+    bool hasFaulted = false;
     cl::Buffer faultWords;
     /// For each batch under way: the launch's end, and a copy of the fault words.
     std::vector<cl::Event> ends;
@@ -90,14 +83,16 @@ private:
 
   void await(cl::Event &event);
   void prepareLauncher(int32_t task);
-  Interval tilesOf(int32_t task, const Batch &batch) const;
-  Interval bytesRead(int32_t edge, const Batch &batch) const;
+  const Share &shareOf(const Batch &batch) const { return batch.shares[site_]; }
+  /// Whether the edge is uploaded to this device or downloaded from it.
+  bool isTransferred(int32_t edge) const { return !streams_[edge].transfers.empty(); }
   Slot &reserve(int32_t edge, const Batch &batch, Interval bytes, Queue &writer);
   void openOnDevice(int32_t edge, const Batch &batch, Interval written);
   std::vector<cl::Event> bindPorts(int32_t task, Interval tiles, const Batch &batch);
   const cl::Buffer &reserveScratch(int64_t bytes);
   void enqueueKernel(int32_t task, Interval tiles, const Batch &batch);
 
+  int32_t site_;
   const Plan &plan_;
   const Topology &topology_;
   Device &device_;

@@ -1,4 +1,4 @@
-#include "runtime/Scanner.h"
+#include "runtime/opencl/Scanner.h"
 
 namespace costream::runtime {
 

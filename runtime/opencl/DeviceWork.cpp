@@ -1,4 +1,4 @@
-#include "runtime/DeviceWork.h"
+#include "runtime/opencl/DeviceWork.h"
 
 #include <utility>
 
@@ -21,27 +21,26 @@ int64_t tableBytes(const Plan &plan) {
 
 } // namespace
 
-DeviceWork::DeviceWork(const Plan &plan, const Topology &topology, Device &device,
-                       const HostBuffers &hostBuffers, const std::vector<SlotSizing> &sizing,
-                       Faults &faults, InputFiller fillResidentInput)
-    : plan_(plan), topology_(topology), device_(device), hostBuffers_(hostBuffers), sizing_(sizing),
-      faults_(faults), fillResidentInput_(std::move(fillResidentInput)),
-      tables_(device.allocate(tableBytes(plan))), streams_(plan.edges.size()),
-      launchers_(plan.tasks.size()) {
-  device.write(tables_, 0, plan.tables.begin(), std::ssize(plan.tables));
-  auto taskName = [&](int32_t node) { return plan.tasks[topology.taskOf[node]].name; };
-  for (size_t edge = 0; edge < plan.edges.size(); ++edge) {
-    Stream &stream = streams_[edge];
-    const Route route = topology.edges[edge].route;
-    stream.slots.resize(topology.edges[edge].deviceSlots);
-    if (route != Route::Upload && route != Route::Download)
-      continue;
-    stream.transfers.resize(topology.depth);
-    stream.label = route == Route::Upload ? concat("upload from ", taskName(plan.edges[edge].from))
-                                          : concat("download to ", taskName(plan.edges[edge].to));
+DeviceWork::DeviceWork(const Workplace &workplace, Device &device)
+    : site_(workplace.site), plan_(workplace.plan), topology_(workplace.topology), device_(device),
+      hostBuffers_(workplace.hostBuffers), sizing_(workplace.sizing), faults_(workplace.faults),
+      fillResidentInput_(workplace.fillResidentInput), tables_(device.allocate(tableBytes(plan_))),
+      streams_(plan_.edges.size()), launchers_(plan_.tasks.size()) {
+  device.write(tables_, 0, plan_.tables.begin(), std::ssize(plan_.tables));
+  auto taskName = [&](int32_t node) { return plan_.tasks[topology_.taskOf[node]].name; };
+  for (size_t id = 0; id < plan_.edges.size(); ++id) {
+    const Edge &edge = plan_.edges[id];
+    const EdgeHome &home = topology_.edges[id];
+    Stream &stream = streams_[id];
+    stream.slots.resize(home.deviceSlots);
+    if (home.isUploaded() || home.isDownloaded()) {
+      stream.transfers.resize(topology_.depth);
+      stream.label = topology_.sitesOf(edge.to)[site_] ? concat("upload from ", taskName(edge.from))
+                                                       : concat("download to ", taskName(edge.to));
+    }
   }
-  for (int32_t task = 0; task < std::ssize(plan.tasks); ++task)
-    if (plan.tasks[task].kind == Task::Kind::Kernel)
+  for (int32_t task = 0; task < std::ssize(plan_.tasks); ++task)
+    if (topology_.sitesOfTask[task][site_])
       prepareLauncher(task);
 }
 
@@ -52,13 +51,11 @@ void DeviceWork::prepareLauncher(int32_t task) {
   int32_t inputs = 0;
   for (const KernelPort &port : portsOf(plan_, plan_.tasks[task])) {
     const Route route = topology_.edges[port.edge].route;
-    launcher.meetsTransfer |= route == Route::Upload || route == Route::Download;
-    if (!isOutputOf(plan_, plan_.tasks[task], port)) {
-      streams_[port.edge].reader = &port;
+    launcher.meetsTransfer |= isTransferred(port.edge);
+    if (!isOutputOf(plan_, plan_.tasks[task], port))
       ++inputs;
-    } else if (route != Route::ResidentOutput) {
+    else if (route != Route::ResidentOutput)
       isFollowed = true;
-    }
   }
   launcher.awaited = canFault(task) || !isFollowed;
   launcher.ends.resize(topology_.depth);
@@ -88,16 +85,6 @@ void DeviceWork::await(cl::Event &event) {
   event = {};
 }
 
-Interval DeviceWork::tilesOf(int32_t task, const Batch &batch) const {
-  return tilesBetween(plan_, plan_.tasks[task], batch.before, batch.after);
-}
-
-/// What the edge's kernel touches in this batch.
-Interval DeviceWork::bytesRead(int32_t edge, const Batch &batch) const {
-  return bytesTouched(*streams_[edge].reader,
-                      tilesOf(topology_.taskOf[plan_.edges[edge].to], batch));
-}
-
 /// Makes the batch's slot cover `bytes`. A new buffer is cleared by the queue that writes it next.
 DeviceWork::Slot &DeviceWork::reserve(int32_t edge, const Batch &batch, Interval bytes,
                                       Queue &writer) {
@@ -122,12 +109,11 @@ DeviceWork::Slot &DeviceWork::reserve(int32_t edge, const Batch &batch, Interval
 /// The host carries a window's overlap, so the device gets all that the launch reads.
 void DeviceWork::upload(int32_t edge, const Batch &batch) {
   mayBeBusy_ = true;
-  const Interval read = bytesRead(edge, batch);
+  const Interval read = shareOf(batch).read[edge];
   Slot &slot = reserve(edge, batch, read, uploads());
   if (read.empty())
     return;
-  const Interval sent{std::max<int64_t>(read.begin, 0),
-                      std::min(read.end, bytesPushed(plan_.edges[edge], batch.after))};
+  const Interval sent = overlap(read, {0, bytesPushed(plan_.edges[edge], batch.after)});
   std::vector<cl::Event> after;
   addEvent(after, slot.read);
   Stream &stream = streams_[edge];
@@ -155,9 +141,9 @@ Place DeviceWork::openInput(int32_t edge, const Batch &batch) {
 
 /// Readies the slot of an edge that a kernel reads and the host never holds.
 void DeviceWork::openOnDevice(int32_t edge, const Batch &batch, Interval written) {
-  Interval kept{batch.keep[edge], bytesPushed(plan_.edges[edge], batch.before)};
+  Interval kept = shareOf(batch).kept[edge];
   const Slot &slot =
-      reserve(edge, batch, hull(hull(kept, written), bytesRead(edge, batch)), device_.kernels());
+      reserve(edge, batch, hull(hull(kept, written), shareOf(batch).read[edge]), device_.kernels());
   if (!written.empty())
     kept.end = std::min(kept.end, written.begin);
   if (kept.empty())
@@ -174,7 +160,7 @@ void DeviceWork::openOnDevice(int32_t edge, const Batch &batch, Interval written
 void DeviceWork::launch(int32_t task, const Batch &batch) {
   mayBeBusy_ = true;
   const Task &region = plan_.tasks[task];
-  Interval tiles = tilesOf(task, batch);
+  Interval tiles = shareOf(batch).tiles[task];
   for (const KernelPort &port : portsOf(plan_, region)) {
     const Route route = topology_.edges[port.edge].route;
     const bool isOutput = isOutputOf(plan_, region, port);
@@ -188,7 +174,9 @@ void DeviceWork::launch(int32_t task, const Batch &batch) {
     Counts allowed = batch.after;
     for (const int32_t node : plan_.indices[region.nodes])
       allowed[node] = faults_.allowed(node, allowed[node]);
-    tiles.end = tilesBetween(plan_, region, batch.before, allowed).end;
+    const Counts none(allowed.size());
+    tiles.end =
+        std::min(tiles.end, tilesBetween(plan_, region, portsOf(plan_, region), none, allowed).end);
   }
   if (!tiles.empty())
     enqueueKernel(task, tiles, batch);
@@ -206,9 +194,8 @@ std::vector<cl::Event> DeviceWork::bindPorts(int32_t task, Interval tiles, const
   int32_t number = 0;
   for (const KernelPort &port : portsOf(plan_, plan_.tasks[task])) {
     const Slot &slot = slotOf(port.edge, batch.number);
-    const Route route = topology_.edges[port.edge].route;
-    if (route == Route::Upload || route == Route::Download)
-      addEvent(after, route == Route::Upload ? slot.written : slot.read);
+    if (isTransferred(port.edge))
+      addEvent(after, isOutputOf(plan_, plan_.tasks[task], port) ? slot.read : slot.written);
     const int64_t begin = bytesTouched(port, tiles).begin;
     launchers_[task].launches->bindPort(number++, slot.buffer, begin - slot.base);
     if (begin < 0)
@@ -233,9 +220,8 @@ void DeviceWork::enqueueKernel(int32_t task, Interval tiles, const Batch &batch)
       tiles, batch, after, !oneQueue_ && (launcher.awaited || launcher.meetsTransfer));
   for (const KernelPort &port : ports) {
     Slot &slot = slotOf(port.edge, batch.number);
-    const Route route = topology_.edges[port.edge].route;
-    if (route == Route::Upload || route == Route::Download)
-      (route == Route::Upload ? slot.read : slot.written) = end;
+    if (isTransferred(port.edge))
+      (isOutputOf(plan_, plan_.tasks[task], port) ? slot.written : slot.read) = end;
   }
 
   if (canFault(task))
@@ -252,11 +238,11 @@ void DeviceWork::enqueueKernel(int32_t task, Interval tiles, const Batch &batch)
 
 void DeviceWork::download(int32_t edge, const Batch &batch) {
   mayBeBusy_ = true;
-  const Interval fresh = batch.newBytes(plan_.edges[edge]);
-  HostBuffer &host = *hostBuffers_[edge];
-  host.reserve(batch.number, batch.keep[edge], fresh);
+  const Share &share = shareOf(batch);
+  const Interval fresh = share.owed(plan_.edges[edge]);
+  const HostBuffer &host = *hostBuffers_[edge];
   const int32_t writer = plan_.edges[edge].from;
-  if (faults_.allowed(writer, batch.after[writer]) <= batch.before[writer])
+  if (faults_.allowed(writer, share.after[writer]) <= share.before[writer])
     return;
   Slot &slot = slotOf(edge, batch.number);
   std::vector<cl::Event> after;
@@ -275,7 +261,6 @@ void DeviceWork::awaitUpload(int32_t edge, const Batch &batch) {
 }
 
 void DeviceWork::awaitDownload(int32_t edge, const Batch &batch) {
-  hostBuffers_[edge]->carry(batch.number, batch.keep[edge], batch.newBytes(plan_.edges[edge]));
   await(streams_[edge].transfers[ringIndex(batch)]);
 }
 
@@ -285,13 +270,16 @@ void DeviceWork::awaitLaunch(int32_t task, const Batch &batch) {
   if (!end())
     return;
   await(end);
-  // The words are never reset, but what a later batch makes of them comes after the real fault.
+  if (launcher.hasFaulted) // The words are never reset.
+    return;
   const Range sites = kernelOf(task).faults;
   const int32_t node = plan_.indices[plan_.tasks[task].nodes][0];
   for (int32_t site = 0; site < sites.count; ++site)
     if (const cl_uint tile = launcher.faultCopies[ringIndex(batch) * sites.count + site];
-        tile != NoFault)
-      faults_.report(node, batch.before[node] + tile, sites.first + site);
+        tile != NoFault) {
+      faults_.report(node, shareOf(batch).tiles[task].begin + tile, sites.first + site);
+      launcher.hasFaulted = true;
+    }
 }
 
 } // namespace costream::runtime

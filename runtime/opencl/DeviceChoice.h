@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/BatchSize.h"
-#include "runtime/OpenCL.h"
+#include "runtime/opencl/OpenCL.h"
 
 namespace costream::runtime {
 
@@ -20,7 +20,7 @@ struct FoundDevice {
 
 struct DeviceChoice {
   FoundDevice device;
-  std::string announcement; ///< The line that names it, and says why if it is not a GPU.
+  std::string description; ///< Names it, and says why if it is not a GPU.
 };
 
 /// `request` is the value of `--device`. Throws `Error` if no such device can run the plan.

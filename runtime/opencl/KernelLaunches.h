@@ -1,8 +1,8 @@
 // All that one kernel of a plan enqueues for a batch, and their arguments.
 #pragma once
 
-#include "runtime/Launch.h"
-#include "runtime/Scanner.h"
+#include "runtime/opencl/Launch.h"
+#include "runtime/opencl/Scanner.h"
 
 namespace costream::runtime {
 

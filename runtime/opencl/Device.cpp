@@ -1,4 +1,4 @@
-#include "runtime/Device.h"
+#include "runtime/opencl/Device.h"
 
 #include "runtime/Error.h"
 #include "runtime/Trace.h"
@@ -7,7 +7,8 @@
 
 namespace costream::runtime {
 
-Queue::Queue(const cl::Context &context, const cl::Device &device, const char *name, Trace *trace)
+Queue::Queue(const cl::Context &context, const cl::Device &device, const std::string &name,
+             Trace *trace)
     : queue_(context, device, trace ? CL_QUEUE_PROFILING_ENABLE : 0), trace_(trace),
       track_(trace ? trace->addTrack(name) : 0) {}
 
@@ -45,13 +46,13 @@ void Queue::finish() {
   traceCompleted();
 }
 
-Device::Device(const FoundDevice &found, const Plan &plan, Trace *trace)
+Device::Device(const FoundDevice &found, const Plan &plan, const std::string &label, Trace *trace)
     : found_(found), context_(found.callersQueue() ? found.callersQueue.getInfo<CL_QUEUE_CONTEXT>()
                                                    : cl::Context(found.handle)),
-      setUp_(context_, found.handle), uploads_(context_, found.handle, "device: uploads", trace),
+      setUp_(context_, found.handle), uploads_(context_, found.handle, label + ": uploads", trace),
       kernels_(found.callersQueue() ? Queue(found.callersQueue)
-                                    : Queue(context_, found.handle, "device: kernels", trace)),
-      downloads_(context_, found.handle, "device: downloads", trace) {
+                                    : Queue(context_, found.handle, label + ": kernels", trace)),
+      downloads_(context_, found.handle, label + ": downloads", trace) {
   build(plan);
 }
 

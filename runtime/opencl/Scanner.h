@@ -1,7 +1,7 @@
 // Prepares the states that a kernel's tiles start from.
 #pragma once
 
-#include "runtime/Launch.h"
+#include "runtime/opencl/Launch.h"
 
 namespace costream::runtime {
 

@@ -1,0 +1,105 @@
+#include "runtime/Shares.h"
+
+#include <cmath>
+
+namespace costream::runtime {
+
+std::vector<int64_t> Shares::bytesToKeep(const Counts &fired,
+                                         const std::vector<bool> &finished) const {
+  // A reader that has finished needs nothing, or tokens would pile up while another input lasts.
+  std::vector<int64_t> keep;
+  keep.reserve(plan_.edges.size());
+  for (const Edge &edge : plan_.edges) {
+    const bool isTiled = plan_.tasks[topology_.taskOf[edge.to]].kind == Task::Kind::Kernel;
+    keep.push_back(isTiled             ? INT64_MAX
+                   : finished[edge.to] ? bytesPushed(edge, fired)
+                                       : bytesPopped(edge, fired));
+  }
+  for (int32_t site = 0; site < std::ssize(sites_.all); ++site)
+    keepForTiles(site, fired, finished, keep);
+  return keep;
+}
+
+/// A kernel computes its first unfinished tile again, from the start.
+void Shares::keepForTiles(int32_t site, const Counts &fired, const std::vector<bool> &finished,
+                          std::vector<int64_t> &keep) const {
+  for (int32_t id = int32_t(plan_.tasks.size()) - 1; id >= 0; --id) {
+    const Task &task = plan_.tasks[id];
+    if (task.kind != Task::Kind::Kernel || !sites_.ofTask[id][site])
+      continue;
+    const List<KernelPort> ports = sites_.all[site]->portsOf(task);
+    int64_t tile = firstUnfinishedTile(plan_, task, ports, fired, finished);
+    for (const KernelPort &port : ports)
+      if (isRecomputed(id, port) && keep[port.edge] < INT64_MAX)
+        tile = std::min(tile, keep[port.edge] / port.advance);
+    for (const KernelPort &port : ports)
+      if (tile < INT64_MAX && !isOutputOf(plan_, task, port))
+        keep[port.edge] = std::clamp<int64_t>(tile * port.advance - port.lead, 0, keep[port.edge]);
+  }
+}
+
+bool Shares::isRecomputed(int32_t task, const KernelPort &port) const {
+  return sites_.ofTask[task].count() > 1 && topology_.edges[port.edge].route == Route::Device &&
+         topology_.taskOf[plan_.edges[port.edge].from] == task;
+}
+
+Interval Shares::firingsAt(int32_t site, SiteSet sharers, Interval firings) const {
+  if (sharers.count() == 1)
+    return firings;
+  double earlier = 0;
+  double total = 0;
+  for (int32_t other = 0; other < std::ssize(sites_.all); ++other) {
+    earlier = other == site ? total : earlier;
+    total += sharers[other] ? sites_.speeds[other] : 0;
+  }
+  auto cut = [&](double speed) {
+    return firings.begin + std::llround(double(firings.size()) * (speed / total));
+  };
+  return {cut(earlier), cut(earlier + sites_.speeds[site])};
+}
+
+void Shares::divide(Batch &batch) const {
+  batch.shares.resize(sites_.all.size());
+  for (int32_t site = 0; site < std::ssize(sites_.all); ++site)
+    findShare(site, batch, batch.shares[site]);
+}
+
+void Shares::findShare(int32_t site, const Batch &batch, Share &share) const {
+  share.before = batch.before;
+  share.after = batch.after;
+  for (size_t node = 0; node < plan_.nodes.size(); ++node)
+    if (const SiteSet sharers = sites_.ofTask[topology_.taskOf[node]]; sharers[site]) {
+      const Interval firings = firingsAt(site, sharers, batch.firings(int32_t(node)));
+      share.before[node] = firings.begin;
+      share.after[node] = firings.end;
+    }
+  share.tiles.assign(plan_.tasks.size(), {});
+  share.read.assign(plan_.edges.size(), {});
+  share.kept.assign(plan_.edges.size(), {});
+  for (int32_t task = int32_t(plan_.tasks.size()) - 1; task >= 0; --task)
+    if (plan_.tasks[task].kind == Task::Kind::Kernel && sites_.ofTask[task][site])
+      findTiles(site, task, batch, share);
+}
+
+/// Needs those of the tasks downstream.
+void Shares::findTiles(int32_t site, int32_t id, const Batch &batch, Share &share) const {
+  const Task &task = plan_.tasks[id];
+  const List<KernelPort> ports = sites_.all[site]->portsOf(task);
+  Interval &tiles = share.tiles[id];
+  tiles = tilesBetween(plan_, task, ports, share.before, share.after);
+  for (const KernelPort &port : ports)
+    if (isRecomputed(id, port)) {
+      const Interval existing{0, bytesPushed(plan_.edges[port.edge], batch.after)};
+      tiles = hull(tiles, tilesHolding(overlap(share.read[port.edge], existing), port.advance));
+    }
+  for (const KernelPort &port : ports) {
+    if (isOutputOf(plan_, task, port))
+      continue;
+    share.read[port.edge] = bytesTouched(port, tiles);
+    if (sites_.ofTask[id].count() == 1)
+      share.kept[port.edge] = {batch.keep[port.edge],
+                               bytesPushed(plan_.edges[port.edge], batch.before)};
+  }
+}
+
+} // namespace costream::runtime

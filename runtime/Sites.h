@@ -1,0 +1,27 @@
+// Finds the sites of a run, and gives each its tasks.
+#pragma once
+
+#include "runtime/Site.h"
+
+namespace costream::runtime {
+
+struct Sites {
+  std::vector<std::unique_ptr<Site>> all;
+  std::vector<SiteSet> ofTask;
+  /// For each site. Those that share a task divide each batch in this ratio.
+  std::vector<double> speeds;
+
+  /// For `--bench` and libraries: the sites' names, or "host".
+  std::string names() const;
+  /// The line that says where the program runs.
+  std::string announcement() const;
+};
+
+/// `request.device` is the whole of `--device`. A plan with no kernels gets no site, but a device
+/// that was asked for must exist. Throws `Error`.
+Sites chooseSites(const Plan &plan, const SiteRequest &request);
+
+/// What an exception that is no `Error` means to the user.
+std::string explainFailure(const Plan &plan, const std::exception &error);
+
+} // namespace costream::runtime
