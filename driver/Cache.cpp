@@ -2,17 +2,15 @@
 
 #include "driver/Error.h"
 #include "driver/System.h"
+#include "runtime/CacheFolder.h"
 
-#include <llvm/ADT/SmallString.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/CachePruning.h>
 #include <llvm/Support/FileSystem.h>
-#include <llvm/Support/Path.h>
 #include <llvm/Support/SHA256.h>
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 namespace costream::driver {
 namespace {
@@ -20,31 +18,6 @@ namespace {
 namespace fs = llvm::sys::fs;
 
 constexpr uint64_t maxCacheBytes = uint64_t{1} << 30;
-
-/// What lies here gets run, so nobody else may be able to put anything here.
-std::string openCacheFolder() {
-  llvm::SmallString<128> path;
-  if (!llvm::sys::path::cache_directory(path) || !llvm::sys::path::is_absolute(path)) {
-    // The XDG specification says to ignore a relative or empty $XDG_CACHE_HOME.
-    if (!llvm::sys::path::home_directory(path))
-      fail("there is no folder for the cache; set XDG_CACHE_HOME to one");
-    llvm::sys::path::append(path, ".cache");
-  }
-  llvm::sys::path::append(path, "costreamc");
-  std::string folder(path);
-
-  fs::file_status status;
-  std::error_code error = fs::create_directories(folder, true, fs::owner_all);
-  if (error || (error = fs::status(folder, status)))
-    fail("cannot create the cache '{}': {}; set XDG_CACHE_HOME to a folder that you can write",
-         folder, error.message());
-  if (status.getUser() != geteuid() ||
-      (status.permissions() & (fs::group_write | fs::others_write)))
-    fail("other users can write to the cache '{}'; remove it, or set XDG_CACHE_HOME to a folder of "
-         "your own",
-         folder);
-  return folder;
-}
 
 class Key {
 public:
@@ -87,7 +60,7 @@ std::string cachedBuild(const std::vector<GeneratedFile> &files, const StreamGra
     key.add(built.emplace(buildNow()));
 
   // `pruneCache` removes only files with this prefix, by their time of last access.
-  std::string folder = openCacheFolder();
+  std::string folder = runtime::openCacheFolder();
   std::string path = fmt::format("{}/llvmcache-{}", folder, key.digest());
   if (utimensat(AT_FDCWD, path.c_str(), nullptr, 0) == 0)
     return path;

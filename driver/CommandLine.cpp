@@ -108,6 +108,11 @@ void addOptions(CLI::App &app, Request &request) {
   };
   using Text = const std::string &;
   Command command = request.command;
+  if (command == Command::Devices) {
+    app.add_flag("--measure", request.measures,
+                 "Measure the speeds that the cost model uses again, and show them");
+    return;
+  }
 
   app.add_option("source", request.source, "The program")->option_text("FILE.cos");
   if (command == Command::Compile || command == Command::Graph)
@@ -261,8 +266,7 @@ std::optional<Request> parseCommandLine(std::vector<std::string> arguments) {
   CLI::App app(fmt::format("{}.", info->purpose),
                info->name.empty() ? "costreamc" : fmt::format("costreamc {}", info->name));
   app.allow_extras();
-  if (request.command != Command::Devices)
-    addOptions(app, request);
+  addOptions(app, request);
   if (request.command == Command::Compile) {
     app.set_version_flag("--version", "costreamc " COSTREAM_VERSION);
     app.add_flag_callback(

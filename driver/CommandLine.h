@@ -22,6 +22,7 @@ struct Request {
   std::string emitDirectory;
   std::vector<std::string> dumpAfter;
   bool interpret = false;
+  bool measures = false;
   /// For `Run`: the program's name, then what follows `--`.
   std::vector<std::string> programArguments;
 };

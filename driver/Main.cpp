@@ -72,7 +72,7 @@ void compile(const ScheduledProgram &program, const Request &request, Diagnostic
 
 int carryOut(const Request &request) {
   if (request.command == Command::Devices)
-    return runtime::listDevices(stdout) ? 0 : 1;
+    return runtime::listDevices(stdout, request.measures) ? 0 : 1;
 
   Diagnostics diags(llvm::errs());
   CheckedProgram program = checkProgram(request, diags);

@@ -8,6 +8,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 # What the compiler uses too: flags, port files and the cost model.
 add_library(costream_runtime_io STATIC
   Bindings.cpp
+  CacheFolder.cpp
   Files.cpp
   Options.cpp
   Ports.cpp
@@ -70,7 +71,10 @@ add_library(costream_runtime STATIC
   Topology.cpp
   Trace.cpp
   Wiring.cpp
+  model/HostProbe.cpp
+  model/Machine.cpp
   opencl/Device.cpp
+  opencl/DeviceProbe.cpp
   opencl/DeviceSite.cpp
   opencl/DeviceWork.cpp
   opencl/Devices.cpp
@@ -78,4 +82,7 @@ add_library(costream_runtime STATIC
   opencl/Scanner.cpp
   opencl/SharedQueue.cpp
 )
-target_link_libraries(costream_runtime PUBLIC costream_runtime_io OpenCL::OpenCL ${CMAKE_DL_LIBS})
+target_link_libraries(costream_runtime PUBLIC costream_runtime_io OpenCL::OpenCL ${CMAKE_DL_LIBS}
+                                       PRIVATE nlohmann_json::nlohmann_json)
+# The copy loop must be vectorised, as native kernels are.
+set_property(SOURCE model/HostProbe.cpp PROPERTY COMPILE_OPTIONS -O3)

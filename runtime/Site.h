@@ -10,6 +10,7 @@
 #include "runtime/Caller.h"
 #include "runtime/HostNodes.h"
 #include "runtime/Options.h"
+#include "runtime/model/Speeds.h"
 
 namespace costream::runtime {
 
@@ -75,6 +76,9 @@ public:
   virtual List<KernelPort> portsOf(const Task &task) const = 0;
   /// It may add lanes. Of those, `Pipeline::runHere` serves the earliest first.
   virtual std::unique_ptr<SiteWork> start(const Workplace &workplace) = 0;
+
+  /// Only for a site with a `device`. The first call on a machine takes about a second.
+  virtual DeviceSpeeds measure() const { return {}; }
 
   bool isGpu() const { return device && device->isGpu; }
 

@@ -21,6 +21,9 @@ struct DeviceSpeeds {
 
 struct HostSpeeds {
   int cores = 1;
+  /// What all the cores do together, as a share of that many alone. Two threads of one core count
+  /// as two here, and share its arithmetic.
+  double scaling = 1;
   double cycles = 3e9;
   double bytesOfOneCore = 16e9; ///< Loaded and stored, past the caches.
   double bytesOfAllCores = 100e9;

@@ -15,6 +15,7 @@ struct FoundDevice {
   bool hasDoubles = false;
   bool dividesExactly = false;   ///< `float` division and square root can be correctly rounded.
   int64_t speed = 0;             ///< Only for ranking devices of one kind.
+  double surveySeconds = 0;      ///< What it took to load the drivers and list their devices.
   cl::CommandQueue callersQueue; ///< Null unless the caller of a library gave one.
 };
 

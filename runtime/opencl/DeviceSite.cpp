@@ -1,4 +1,5 @@
 // An OpenCL device as a site: which steps it adds to the pipeline, and on which threads.
+#include "runtime/opencl/DeviceProbe.h"
 #include "runtime/opencl/DeviceWork.h"
 #include "runtime/opencl/SharedQueue.h"
 
@@ -102,6 +103,8 @@ public:
     device = found_.limits;
     hasCallersQueue = found_.callersQueue() != nullptr;
   }
+
+  DeviceSpeeds measure() const override { return speedsOf(found_); }
 
   List<KernelPort> portsOf(const Task &task) const override {
     return runtime::portsOf(plan_, task);

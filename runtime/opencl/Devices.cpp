@@ -2,7 +2,10 @@
 
 #include "runtime/Error.h"
 #include "runtime/Threads.h"
+#include "runtime/Trace.h"
+#include "runtime/model/Machine.h"
 #include "runtime/opencl/DeviceChoice.h"
+#include "runtime/opencl/DeviceProbe.h"
 
 #include <algorithm>
 #include <charconv>
@@ -75,6 +78,7 @@ struct Survey {
 
 Survey survey() {
   const DefaultStackSize stack(DriverStackSize);
+  const int64_t start = now();
   std::vector<cl_platform_id> platforms = platformsFrom(clGetPlatformIDs);
   for (cl_platform_id platform : nvidiaPlatforms())
     if (std::find(platforms.begin(), platforms.end(), platform) == platforms.end())
@@ -96,6 +100,8 @@ Survey survey() {
             concat("an OpenCL driver failed in ", error.what(), " with code ", error.err()));
     }
   }
+  for (FoundDevice &device : found.devices)
+    device.surveySeconds = double(now() - start) / 1e9;
   std::stable_sort(found.devices.begin(), found.devices.end(), [](const auto &a, const auto &b) {
     return std::pair(a.limits.isGpu, a.speed) > std::pair(b.limits.isGpu, b.speed);
   });
@@ -209,7 +215,11 @@ FoundDevice deviceOfQueue(const Plan &plan, const cl::CommandQueue &queue) {
   return device;
 }
 
-bool listDevices(std::FILE *stream) {
+bool listDevices(std::FILE *stream, bool measures) {
+  if (measures) {
+    forgetSpeeds();
+    std::fprintf(stream, "host:\n   %s\n", describe(hostSpeeds()).c_str());
+  }
   const Survey found = survey();
   for (size_t index = 0; index < found.devices.size(); ++index) {
     const FoundDevice &device = found.devices[index];
@@ -218,6 +228,8 @@ bool listDevices(std::FILE *stream) {
                  device.name.c_str(), kind, device.platform.c_str(),
                  int(device.limits.computeUnits), double(device.limits.memory) / (1 << 30),
                  device.hasDoubles ? "fp64" : "no fp64");
+    if (measures)
+      std::fprintf(stream, "   %s\n", describe(speedsOf(device)).c_str());
   }
   if (found.devices.empty())
     std::fprintf(stream, "There is no OpenCL device; %s.\n", adviceWithoutDevice(found));
