@@ -26,7 +26,9 @@ public:
     addEdges();
     addTable("HostOperator", "operators", operators.rows);
     addTasks();
-    addPlacements();
+    addPlacements("onThreads", partition.placements.onThreads);
+    addPlacements("onDevices", partition.placements.onDevices);
+    addPlacements("onRanks", partition.placements.onRanks);
     addKernels();
     addLateTables();
     addFaultSites();
@@ -138,11 +140,12 @@ private:
     return fmt::format("{{{}, {}}}", first, demands_.size() - first);
   }
 
-  void addPlacements() {
+  void addPlacements(std::string_view name, const std::vector<Placement> &placements) {
     Rows rows;
-    for (const Placement &placement : partition.placements)
-      rows.push_back(fmt::format("{{{}, {}}}", placement.threads, addIndices(placement.threadOf)));
-    addTable("Placement", "placements", rows);
+    for (const Placement &placement : placements)
+      rows.push_back(fmt::format("{{{}, {}, {}}}", placement.parts, addIndices(placement.partOf),
+                                 placement.ratio));
+    addTable("Placement", name, rows);
   }
 
   static std::string printLaunch(const Kernel &kernel) {

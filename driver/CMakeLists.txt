@@ -5,6 +5,7 @@ add_library(costream_driver STATIC
   Cache.cpp
   CommandLine.cpp
   Explain.cpp
+  ExplainParts.cpp
   ExplainPlacement.cpp
   FoldedGraph.cpp
   GraphOutput.cpp
@@ -14,6 +15,7 @@ add_library(costream_driver STATIC
   Passes.cpp
   Quoting.cpp
   System.cpp
+  Wording.cpp
 )
 target_link_libraries(costream_driver PUBLIC costream_codegen costream_frontend costream_runtime_io
                                       PRIVATE CLI11::CLI11)

@@ -10,6 +10,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <fmt/format.h>
+#include <llvm/ADT/StringRef.h>
 
 #include <filesystem>
 #include <set>
@@ -18,6 +19,8 @@ namespace costream::driver {
 namespace {
 
 using Command = Request::Command;
+
+constexpr int mostParts = 64;
 
 struct CommandInfo {
   Command command;
@@ -148,6 +151,19 @@ void addOptions(CLI::App &app, Request &request) {
         request.settings.disabled.insert(step);
       })
       ->delimiter(',');
+  add("--parts", "N", "Cut the operators into N parts, for as many devices or ranks",
+      [&](Text count) {
+        int &parts = request.settings.parts;
+        if (llvm::StringRef(count).getAsInteger(10, parts) || parts < 1 || parts > mostParts)
+          failUsage("--parts needs a whole number from 1 to {}, not '{}'", mostParts, count);
+      });
+  add("--partitioner", "metis|greedy|round-robin", "What divides the program (default: metis)",
+      [&](Text name) {
+        requireAmong("--partitioner", name, {"metis", "greedy", "round-robin"});
+        request.settings.partitioner = name == "metis"    ? Partitioner::Metis
+                                       : name == "greedy" ? Partitioner::Greedy
+                                                          : Partitioner::RoundRobin;
+      });
   add("--param", "NAME=VALUE,...",
       fmt::format("Overrule the cost model on: {}", fmt::join(parameterNames(), ", ")),
       [&](Text assignment) { setParameter(assignment, request.settings.shape); })

@@ -1,7 +1,9 @@
 #include "driver/Explain.h"
 
 #include "codegen/Text.h"
+#include "driver/ExplainParts.h"
 #include "driver/ExplainPlacement.h"
+#include "driver/Wording.h"
 #include "ir/Diagnostics.h"
 #include "partition/DeviceModel.h"
 #include "partition/Frames.h"
@@ -20,29 +22,6 @@ namespace {
 
 /// Beyond this, kernels of the same operators share a paragraph even if their figures differ.
 constexpr int mostKernelsInFull = 12;
-
-std::string row(std::string_view label, std::string_view text) {
-  return fmt::format("  {:<11}{}\n", label, text);
-}
-
-/// Three digits, and no exponent for a large number.
-std::string rounded(double number) {
-  return number >= 100 ? fmt::format("{:.0f}", number) : fmt::format("{:.3g}", number);
-}
-
-/// "3", "3-6" or "3, 5, 9", with the noun before it.
-std::string numbered(std::string_view noun, const std::set<int> &numbers) {
-  constexpr size_t mostListed = 4;
-  const int first = *numbers.begin();
-  const int last = *numbers.rbegin();
-  if (first == last)
-    return fmt::format("{} {}", noun, first);
-  if (last - first + 1 == std::ssize(numbers))
-    return fmt::format("{}s {}-{}", noun, first, last);
-  if (numbers.size() <= mostListed)
-    return fmt::format("{}s {}", noun, fmt::join(numbers, ", "));
-  return fmt::format("{} from {} to {}", counted(std::ssize(numbers), noun), first, last);
-}
 
 /// What a kernel does in one tile or one steady iteration.
 struct Load {
@@ -314,7 +293,7 @@ private:
 std::string explain(const ScheduledProgram &program, const Settings &settings,
                     const Diagnostics &diags) {
   const std::string text = Explainer(program, settings, diags).run();
-  return text.empty() ? "The program has no operators.\n" : text;
+  return text.empty() ? "The program has no operators.\n" : text + "\n" + explainParts(program);
 }
 
 } // namespace costream::driver

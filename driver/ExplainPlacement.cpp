@@ -104,7 +104,9 @@ Verdict Verdicts::ofHostOperator(NodeId id) {
     return {"serial",
             "its firings could run at once, but the past that they need does not fit in a tile"};
   if (forms_[id] || suitsDevice(*node.op))
-    return {"host", "it does too little work to repay a trip to the device"};
+    return {"host", settings_.enables("kernels")
+                        ? "it does too little work to repay a trip to the device"
+                        : "kernels are disabled"};
 
   auto isWritten = [&](const VariableRef &state) { return effects.written.contains(state.get()); };
   const auto state = llvm::find_if(node.op->state, isWritten);

@@ -1,6 +1,7 @@
 #include "driver/GraphOutput.h"
 
 #include "driver/Error.h"
+#include "driver/ExplainParts.h"
 #include "driver/FoldedGraph.h"
 #include "driver/Quoting.h"
 #include "driver/System.h"
@@ -21,6 +22,8 @@ constexpr std::string_view hostColour = "#fde3c0";
 constexpr std::string_view portColour = "#e8e8e8";
 /// Taken in turn, so that neighbouring kernels differ.
 constexpr std::string_view kernelColours[] = {"#cfe3fa", "#d3f0d3", "#e4d9f7", "#c9eff0"};
+
+constexpr std::string_view cutStyle = R"(, color="#c0392b", penwidth=2)";
 
 /// "4" if `get` gives 4 for all of `ids`, or else a range such as "2–16".
 std::string rangeOf(const std::vector<int32_t> &ids, llvm::function_ref<int64_t(int32_t)> get) {
@@ -46,6 +49,8 @@ public:
         "  node [fontname=Helvetica, fontsize=11, shape=box, style=\"filled,rounded\", "
         "color=\"#606060\"];\n"
         "  edge [fontname=Helvetica, fontsize=9, color=\"#606060\", arrowsize=0.7];\n";
+    if (cut_)
+      text += fmt::format("  label=\"{} parts; {}\"; labelloc=t;\n", cut_->parts, summarise(*cut_));
     for (size_t box = 0; box < folded.boxes.size(); ++box)
       text += fmt::format("  n{} [{}];\n", box, attributesOf(folded.boxes[box]));
     for (auto [begin, end, rounds] : folded.repetitions) {
@@ -57,9 +62,10 @@ public:
       text += " }\n";
     }
     for (const FoldedGraph::Arrow &arrow : folded.arrows)
-      text += fmt::format("  n{} -> n{} [label=\"{}\", tooltip={}];\n", arrow.from, arrow.to,
+      text += fmt::format("  n{} -> n{} [label=\"{}\", tooltip={}{}];\n", arrow.from, arrow.to,
                           labelOf(arrow),
-                          quoteForDot(toString(graph_.edges[arrow.edges.front()].token)));
+                          quoteForDot(toString(graph_.edges[arrow.edges.front()].token)),
+                          isCut(arrow) ? cutStyle : "");
     return text + "}\n";
   }
 
@@ -70,15 +76,24 @@ public:
         items.push_back(fmt::format(R"(    {{"id": {}, {}}})", id, (this->*fieldsOf)(id)));
       return fmt::format("  \"{}\": [\n{}\n  ]", name, fmt::join(items, ",\n"));
     };
-    return fmt::format("{{\n{},\n{},\n{}\n}}\n",
+    return fmt::format("{{\n{},\n{},\n{},\n{}\n}}\n",
                        list("nodes", graph_.nodes.size(), &GraphWriter::fieldsOfNode),
                        list("edges", graph_.edges.size(), &GraphWriter::fieldsOfEdge),
-                       list("regions", kernelOfRegion_.size(), &GraphWriter::fieldsOfRegion));
+                       list("regions", kernelOfRegion_.size(), &GraphWriter::fieldsOfRegion),
+                       list("placements", program_.partition.placements.onRanks.size(),
+                            &GraphWriter::fieldsOfPlacement));
   }
 
 private:
   int regionOf(NodeId node) const { return program_.partition.regionOf[node]; }
   int kernelOf(NodeId node) const { return kernelOfRegion_[regionOf(node)]; }
+
+  bool isCut(const FoldedGraph::Arrow &arrow) const {
+    return llvm::any_of(arrow.edges, [&](EdgeId id) {
+      return program_.partition.separates(regionOf(graph_.edges[id].from),
+                                          regionOf(graph_.edges[id].to));
+    });
+  }
 
   std::string describePlace(const std::vector<NodeId> &nodes) const {
     std::vector<NodeId> onDevice;
@@ -88,6 +103,9 @@ private:
     if (!onDevice.empty())
       place +=
           "device kernel " + rangeOf(onDevice, [&](NodeId node) { return kernelOf(node); }) + ", ";
+    if (cut_ && !graph_.nodes[nodes.front()].isPort())
+      place += "part " + rangeOf(nodes, [&](NodeId node) { return cut_->partOf[regionOf(node)]; }) +
+               ", ";
     return place + "stage " +
            rangeOf(nodes, [&](NodeId node) { return program_.schedule.stages[regionOf(node)]; });
   }
@@ -148,8 +166,17 @@ private:
                        program_.schedule.stages[id], fmt::join(region.nodes, ", "));
   }
 
+  std::string fieldsOfPlacement(int32_t id) const {
+    const auto &[parts, ratio, partOf, quality] = program_.partition.placements.onRanks[id];
+    return fmt::format(
+        R"("parts": {}, "balance": {}, "bytes_cut": {}, "work": [{}], "part_of_region": [{}])",
+        parts, quality.imbalance, quality.cut, fmt::join(quality.loads, ", "),
+        fmt::join(partOf, ", "));
+  }
+
   const ScheduledProgram &program_;
   const StreamGraph &graph_;
+  const std::optional<Placement> &cut_ = program_.partition.cut;
   std::vector<int> kernelOfRegion_; ///< -1 on the host.
 };
 

@@ -47,7 +47,8 @@ constexpr std::string_view laterSteps[] = {"fusion",          "staging",
                                            "serial-chains",   "pinning",
                                            "overlap",         "keep-light-on-host",
                                            "parallel-loops",  "register-blocking",
-                                           "loop-reductions", "teams"};
+                                           "loop-reductions", "teams",
+                                           "kernels"};
 
 void dumpAfter(std::string_view pass, const Request &request,
                llvm::function_ref<std::string()> text) {
@@ -83,8 +84,12 @@ std::string describeRegions(const Partition &partition, const Schedule &schedule
     text += fmt::format("region {}: {}, stage {}, cost {:.0f}, nodes {}\n", id, nameOf(region.kind),
                         schedule.stages[id], partition.costs[id], fmt::join(region.nodes, " "));
   }
-  for (const Placement &placement : partition.placements)
-    text += fmt::format("threads {}: {}\n", placement.threads, fmt::join(placement.threadOf, " "));
+  for (const auto &[noun, placements] : {std::pair("threads", &partition.placements.onThreads),
+                                         std::pair("devices", &partition.placements.onDevices),
+                                         std::pair("ranks", &partition.placements.onRanks)})
+    for (const Placement &placement : *placements)
+      text += fmt::format("{} {}, ratio {}: {}\n", noun, placement.parts, placement.ratio,
+                          fmt::join(placement.partOf, " "));
   return text;
 }
 

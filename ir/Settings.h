@@ -1,6 +1,7 @@
 // What the user asks of the passes.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <set>
 #include <string>
@@ -18,12 +19,18 @@ struct ShapeWishes {
   std::optional<int> stagesOutputs;
 };
 
+/// The last two are there to be compared with.
+enum class Partitioner : uint8_t { Metis, Greedy, RoundRobin };
+
 struct Settings {
   /// `--fp=strict`: every target gives the interpreter's bits, library functions aside.
   bool strictFloats = false;
   /// The names given to `--disable`.
   std::set<std::string, std::less<>> disabled;
   ShapeWishes shape;
+  /// `--parts`: the operators are divided so, and no kernel spans two parts.
+  int parts = 1;
+  Partitioner partitioner = Partitioner::Metis;
 
   bool enables(std::string_view step) const { return !disabled.contains(step); }
 };

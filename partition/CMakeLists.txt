@@ -29,6 +29,7 @@ add_library(costream_partition STATIC
   Parts.cpp
   Period.cpp
   Phases.cpp
+  Placements.cpp
   Prehistory.cpp
   Recompute.cpp
   Region.cpp

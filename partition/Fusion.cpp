@@ -49,7 +49,8 @@ public:
       : graph_(graph), rates_(rates), settings_(settings), forms_(forms),
         cuts_(graph, rates, forms) {}
 
-  std::vector<Region> run(const std::vector<bool> &onDevice, const std::vector<Nodes> &together) {
+  std::vector<Region> run(const std::vector<bool> &onDevice, const std::vector<int> &partOf,
+                          const std::vector<Nodes> &together) {
     Cover cover;
     std::vector<bool> fusable(graph_.nodes.size());
     Nodes candidates;
@@ -70,7 +71,7 @@ public:
     limits_.registers = settings_.shape.registers.value_or(limits_.registers);
     limits_.periods = settings_.shape.coarsening.value_or(INT_MAX);
 
-    std::vector<int> generation = findGenerations(fusable, together);
+    std::vector<int> generation = findGenerations(fusable, partOf, together);
     std::map<int, Nodes> byGeneration;
     for (NodeId node : candidates)
       byGeneration[generation[node]].push_back(node);
@@ -81,9 +82,9 @@ public:
   }
 
 private:
-  /// The most unfusable nodes on any path to each node. No path between two fusable nodes of one
-  /// generation leaves it, so merging them makes no cycle.
-  std::vector<int> findGenerations(const std::vector<bool> &fusable,
+  /// The most unfusable nodes and changes of part on any path to each node. No path between two
+  /// fusable nodes of one generation leaves it, so merging them makes no cycle.
+  std::vector<int> findGenerations(const std::vector<bool> &fusable, const std::vector<int> &partOf,
                                    const std::vector<Nodes> &together) const {
     std::vector<int> generation(graph_.nodes.size());
     std::vector<NodeId> leader(graph_.nodes.size());
@@ -96,8 +97,9 @@ private:
       for (NodeId node = 0; node < std::ssize(graph_.nodes); ++node)
         for (EdgeId edge : graph_.nodes[node].inputs)
           if (NodeId from = leader[graph_.edges[edge].from]; from != leader[node])
-            generation[leader[node]] =
-                std::max(generation[leader[node]], generation[from] + (fusable[from] ? 0 : 1));
+            generation[leader[node]] = std::max(
+                generation[leader[node]],
+                generation[from] + (fusable[from] && partOf[from] == partOf[node] ? 0 : 1));
     return generation;
   }
 
@@ -233,9 +235,10 @@ private:
 
 std::vector<Region> formKernels(const StreamGraph &graph, const Rates &rates,
                                 const ParallelForms &forms, const std::vector<bool> &onDevice,
+                                const std::vector<int> &partOf,
                                 const std::vector<std::vector<NodeId>> &together,
                                 const Settings &settings) {
-  return Fuser(graph, rates, forms, settings).run(onDevice, together);
+  return Fuser(graph, rates, forms, settings).run(onDevice, partOf, together);
 }
 
 } // namespace costream

@@ -11,9 +11,10 @@ namespace costream {
 /// Covers the nodes marked in `onDevice`: routers, and operators that have a parallel form or suit
 /// a looped kernel. Leaves out what no kernel can hold; the host runs that. The kernels and the
 /// remaining nodes form no cycle, even if the nodes of `together` (each set already closed under
-/// paths between its members) are merged.
+/// paths between its members) are merged. No kernel holds nodes that differ in `partOf`.
 std::vector<Region> formKernels(const StreamGraph &graph, const Rates &rates,
                                 const ParallelForms &forms, const std::vector<bool> &onDevice,
+                                const std::vector<int> &partOf,
                                 const std::vector<std::vector<NodeId>> &together,
                                 const Settings &settings);
 

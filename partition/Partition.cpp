@@ -1,6 +1,5 @@
 #include "partition/Partition.h"
 
-#include "partition/Balance.h"
 #include "partition/Fusion.h"
 #include "partition/Lockstep.h"
 #include "partition/LoopedShape.h"
@@ -14,7 +13,6 @@
 namespace costream {
 namespace {
 
-constexpr int threadCounts[] = {2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64};
 constexpr int noRegion = -1;
 
 std::vector<int> indexByNode(const StreamGraph &graph, const std::vector<Region> &regions) {
@@ -58,37 +56,6 @@ std::vector<Region> sortTopologically(const StreamGraph &graph, std::vector<Regi
   return sorted;
 }
 
-std::vector<Placement> placeOnThreads(const StreamGraph &graph, const Rates &rates,
-                                      const Partition &partition) {
-  WeightedGraph tasks;
-  std::vector<int> regionOfTask;
-  std::vector<int> taskOf(partition.regions.size(), noRegion);
-  for (int id = 0; id < std::ssize(partition.regions); ++id) {
-    const Region &region = partition.regions[id];
-    if (region.kind != Region::Kind::Host || graph.nodes[region.nodes.front()].isPort())
-      continue;
-    taskOf[id] = static_cast<int>(regionOfTask.size());
-    regionOfTask.push_back(id);
-    tasks.weights.push_back(partition.costs[id]);
-    for (const EdgeId edge : region.inputs)
-      if (const int from = taskOf[partition.regionOf[graph.edges[edge].from]]; from != noRegion)
-        tasks.links.push_back({from, taskOf[id], bytesPerIteration(graph, rates, edge)});
-  }
-
-  std::vector<Placement> placements;
-  const auto taskCount = static_cast<int>(regionOfTask.size());
-  for (const int count : threadCounts) {
-    const int threads = std::min(count, taskCount);
-    if (threads <= (placements.empty() ? 1 : placements.back().threads))
-      break;
-    placements.push_back({threads, std::vector<int>(partition.regions.size())});
-    const std::vector<int> threadOfTask = balance(tasks, threads);
-    for (int task = 0; task < taskCount; ++task)
-      placements.back().threadOf[regionOfTask[task]] = threadOfTask[task];
-  }
-  return placements;
-}
-
 } // namespace
 
 Partition partition(const StreamGraph &graph, const Rates &rates, const Settings &settings) {
@@ -97,7 +64,9 @@ Partition partition(const StreamGraph &graph, const Rates &rates, const Settings
   const ParallelForms forms = findParallelForms(graph, settings);
   const std::vector<bool> onDevice =
       chooseDeviceNodes(graph, rates, forms, work, together, settings);
-  std::vector<Region> regions = formKernels(graph, rates, forms, onDevice, together, settings);
+  const std::vector<int> partOf = cutIntoParts(graph, rates, work, onDevice, together, settings);
+  std::vector<Region> regions =
+      formKernels(graph, rates, forms, onDevice, partOf, together, settings);
   shapeLoopedKernels(graph, regions, settings);
   addHostRegions(graph, together, regions);
 
@@ -109,7 +78,10 @@ Partition partition(const StreamGraph &graph, const Rates &rates, const Settings
       result.costs[id] = result.regions[id].work;
     else
       result.costs[id] += work[node];
-  result.placements = placeOnThreads(graph, rates, result);
+  result.placements = place(graph, rates, result.regions, result.costs, partOf, settings);
+  for (const Placement &placement : result.placements.onRanks)
+    if (placement.parts == settings.parts)
+      result.cut = placement;
   return result;
 }
 

@@ -3,15 +3,9 @@
 
 #include "ir/Rates.h"
 #include "ir/Settings.h"
-#include "partition/Region.h"
+#include "partition/Placements.h"
 
 namespace costream {
-
-/// One way to share the host's regions between threads.
-struct Placement {
-  int threads = 1;
-  std::vector<int> threadOf; ///< Indexed by region; 0 for a kernel or a port.
-};
 
 struct Partition {
   /// They cover the graph, in a topological order. A port is a region of its own. Any other `Host`
@@ -20,8 +14,13 @@ struct Partition {
   std::vector<int> regionOf; ///< Indexed by `NodeId`.
   /// Each region's estimated operations in one steady iteration.
   std::vector<double> costs;
-  /// By rising thread count, from two; none has more threads than there are tasks for them.
-  std::vector<Placement> placements;
+  Placements placements;
+  std::optional<Placement> cut; ///< The one that `--parts` asks for.
+
+  /// Whether `cut` puts the two regions in different parts.
+  bool separates(int a, int b) const {
+    return cut && std::min(cut->partOf[a], cut->partOf[b]) >= 0 && cut->partOf[a] != cut->partOf[b];
+  }
 };
 
 /// Needs a graph whose false state is gone (`foldInit`, `localiseScratch`).

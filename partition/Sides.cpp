@@ -66,6 +66,8 @@ std::vector<bool> chooseDeviceNodes(const StreamGraph &graph, const Rates &rates
                                     const ParallelForms &forms, const std::vector<double> &work,
                                     const std::vector<std::vector<NodeId>> &together,
                                     const Settings &settings) {
+  if (!settings.enables("kernels"))
+    return std::vector<bool>(graph.nodes.size());
   std::vector<bool> onDevice = findCandidates(graph, forms);
   for (const std::vector<NodeId> &set : together)
     for (const NodeId node : set)

@@ -21,8 +21,8 @@ constexpr int64_t FirstSlotForCaller = 64 << 10;
 
 const Placement *choosePlacement(const Plan &plan, int threads) {
   const Placement *best = nullptr;
-  for (const Placement &placement : plan.placements)
-    if (placement.threads <= threads && (!best || placement.threads > best->threads))
+  for (const Placement &placement : plan.onThreads)
+    if (placement.parts <= threads && (!best || placement.parts > best->parts))
       best = &placement;
   return best;
 }
@@ -119,7 +119,7 @@ private:
   bool benchmarks() const { return options_.bench != Options::Bench::Off; }
   bool usesFiles() const { return files_ && !benchmarks(); }
   bool sharesQueue() const { return !sites_.all.empty() && sites_.all[0]->hasCallersQueue; }
-  int threads() const { return placement_ ? placement_->threads : 1; }
+  int threads() const { return placement_ ? placement_->parts : 1; }
 
   template <typename Test>
   SiteSet sitesThat(Test test) const {
@@ -274,7 +274,7 @@ private:
     } else if (task.kind == Task::Kind::Port) {
       taskSteps_[id] = addPort(task);
     } else {
-      const int thread = placement_ ? plan_.indices[placement_->threadOfTask][id] : 0;
+      const int thread = placement_ ? plan_.indices[placement_->partOfTask][id] : 0;
       taskSteps_[id] =
           pipeline_.add(workerLanes_[thread], task.name,
                         [this, &task](const Batch &batch) { hostNodes_.run(task, batch); });

@@ -201,12 +201,12 @@ struct Task {
   Range demands; ///< In `Plan::demands`: of each OpenCL launch, in one steady iteration.
 };
 
-/// How to share the host's tasks between `threads` threads. The runtime takes the placement with
-/// the most threads that it may use, and needs none for one thread.
+/// One way to divide tasks between threads, devices or ranks. Parts may be empty, and may depend on
+/// each other in a cycle.
 struct Placement {
-  int32_t threads;
-  /// In `Plan::indices`: a thread for each task. Those of ports and kernels are ignored.
-  Range threadOfTask;
+  int32_t parts;
+  Range partOfTask;  ///< In `Plan::indices`. It is -1 for the tasks that it does not cover.
+  int32_t ratio = 1; ///< Part 0 is for a site this many times as fast as each of the others.
 };
 
 /// A check in the user's program that can fail while it runs.
@@ -237,7 +237,10 @@ struct Plan {
   List<Port> ports;
   List<HostOperator> operators;
   List<Task> tasks;
-  List<Placement> placements;
+  /// Of the host's tasks, of the kernels, and of both. Each list rises in parts, from two.
+  List<Placement> onThreads;
+  List<Placement> onDevices;
+  List<Placement> onRanks;
   /// What can run its kernel tasks. Null for a kind of code that it does not have.
   const Backend *openCL = nullptr;
   const Backend *native = nullptr;

@@ -13,8 +13,9 @@ Schedule schedule(const StreamGraph &graph, const Partition &partition) {
     int &stage = result.stages[region];
     for (const EdgeId edge : inputs) {
       const int producer = partition.regionOf[graph.edges[edge].from];
-      const int distance =
-          isHost(producer) != isHost(region) ? 2 : static_cast<int>(isHost(region));
+      const bool isTransfer = isHost(producer) != isHost(region) ||
+                              (!isHost(region) && partition.separates(producer, int(region)));
+      const int distance = isTransfer ? 2 : static_cast<int>(isHost(region));
       stage = std::max(stage, result.stages[producer] + distance);
     }
     for (const EdgeId edge : inputs)

@@ -7,7 +7,8 @@ namespace costream {
 
 struct Schedule {
   /// Indexed by region. A host region is a stage after its producers. Kernels that feed each other
-  /// share a stage, since the device runs them in order, and a transfer has a stage to itself.
+  /// share a stage, since the device runs them in order, and a transfer has a stage to itself, as
+  /// between the kernels of two parts.
   std::vector<int> stages;
   /// Indexed by `EdgeId`: how many batches the edge holds at once. 0 for an edge inside a region.
   std::vector<int> slots;

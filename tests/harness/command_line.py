@@ -284,6 +284,7 @@ def explain(s: Session) -> None:
         ("Total", "serial     'sum' depends on its own earlier value", "mixed.cos:12:"),
         ("Twice", "host       it does too little work"),
         ("Show", "serial     it prints", "mixed.cos:17:"),
+        ("Parts, for", "2 parts    balance ", "bytes cut in an iteration"),
     )
     for paragraph, parts in zip(paragraphs, expected, strict=True):
         expect_in(paragraph, *parts)

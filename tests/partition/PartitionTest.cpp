@@ -117,7 +117,7 @@ WeightedGraph path(std::vector<double> weights) {
 
 double heaviestPart(const WeightedGraph &graph, int parts) {
   std::vector<double> loads(parts);
-  const std::vector<int> partOf = balance(graph, parts);
+  const std::vector<int> partOf = balance(graph, std::vector<double>(parts, 1));
   for (size_t vertex = 0; vertex < partOf.size(); ++vertex)
     loads.at(partOf[vertex]) += graph.weights[vertex];
   return *std::max_element(loads.begin(), loads.end());
@@ -135,10 +135,42 @@ TEST(Balance, EightUnequalTasksFillTwoThreads) {
 }
 
 TEST(Balance, CutsALongPathOnceForEachPart) {
-  const std::vector<int> partOf = balance(path(std::vector<double>(400, 1)), 4);
+  const std::vector<int> partOf = balance(path(std::vector<double>(400, 1)), {1, 1, 1, 1});
   EXPECT_EQ(std::inner_product(partOf.begin() + 1, partOf.end(), partOf.begin(), 0, std::plus(),
                                std::not_equal_to()),
             3);
+}
+
+TEST(Balance, PartsFollowTheirShares) {
+  const WeightedGraph graph = path(std::vector<double>(60, 1));
+  const std::vector<double> shares{4, 1, 1};
+  const Quality quality = qualityOf(graph, shares, balance(graph, shares));
+  EXPECT_NEAR(quality.loads[0], 40, 1);
+  EXPECT_LE(quality.imbalance, 1.03);
+  EXPECT_EQ(quality.cut, 8);
+}
+
+TEST(Balance, BaselinesIgnoreTheLinks) {
+  const WeightedGraph graph = path({1, 5, 2, 2});
+  EXPECT_THAT(balance(graph, {1, 1}, Partitioner::Greedy), ElementsAre(1, 0, 1, 1));
+  EXPECT_THAT(balance(graph, {1, 1}, Partitioner::RoundRobin), ElementsAre(0, 1, 0, 1));
+  const Quality quality = qualityOf(graph, {1, 1}, {0, 1, 0, 1});
+  EXPECT_DOUBLE_EQ(quality.imbalance, 1.4);
+  EXPECT_EQ(quality.cut, 12);
+}
+
+TEST(Parts, NoKernelSpansTwoOfThem) {
+  const Source source(chain({heavy, heavy, heavy, heavy}));
+  auto kernelsOf = [&](const Settings &settings) {
+    std::vector<std::vector<NodeId>> kernels;
+    for (const Region &region : partition(source.graph, source.rates, settings).regions)
+      if (region.kind != Region::Kind::Host)
+        kernels.push_back(region.nodes);
+    return kernels;
+  };
+  EXPECT_THAT(kernelsOf({}), ElementsAre(ElementsAre(1, 2, 3, 4)));
+  EXPECT_THAT(kernelsOf({.parts = 2}), ElementsAre(ElementsAre(1, 2), ElementsAre(3, 4)));
+  EXPECT_EQ(kernelsOf({.parts = 2, .partitioner = Partitioner::RoundRobin}).size(), 4);
 }
 
 TEST(Balance, CopesQuietlyWithExtremeWeightsAndTinyGraphs) {

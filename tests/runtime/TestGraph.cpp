@@ -109,7 +109,7 @@ public:
             .ports = listOf(ports_),
             .operators = listOf(operators_),
             .tasks = listOf(tasks_),
-            .placements = listOf(placements_),
+            .onThreads = listOf(placements_),
             .kernels = listOf(kernels_),
             .kernelPorts = listOf(kernelPorts_),
             .kernelSource = source_.c_str(),
