@@ -53,11 +53,15 @@ def speed_of(program: Path, threads: int) -> float:
 def print_table(caption: str, rows: dict[str, list[float]], counts: list[int]) -> None:
     """A cell holds the figures of one number of parts, one for each partitioner."""
     print_head(caption, ["Program", *(f"{parts} parts" for parts in counts)])
-    means = [geometric_mean(max(x, 1e-9) for x in column) for column in zip(*rows.values(), strict=True)]
+    means = [
+        geometric_mean(max(x, 1e-9) for x in column) for column in zip(*rows.values(), strict=True)
+    ]
     width = len(PARTITIONERS)
     for name, figures in (*rows.items(), ("**Geometric mean**", means)):
         texts = [significant(figure) for figure in figures]
-        print_row([name, *(" / ".join(texts[at : at + width]) for at in range(0, len(texts), width))])
+        print_row(
+            [name, *(" / ".join(texts[at : at + width]) for at in range(0, len(texts), width))]
+        )
 
 
 def report(cuts: dict[str, list[Cut]], counts: list[int], measured: bool) -> None:
@@ -73,7 +77,9 @@ def report(cuts: dict[str, list[Cut]], counts: list[int], measured: bool) -> Non
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("costreamc", type=Path)
     parser.add_argument("sources", type=Path, nargs="+")
     parser.add_argument("--parts", type=int, nargs="+", default=[2, 4, 8])

@@ -18,6 +18,7 @@ namespace {
 constexpr double scaledTotal = 1 << 24;
 /// How far above an even share a part may be, in thousandths.
 constexpr int tolerance = 30;
+constexpr double slack = 1 + tolerance / 1000.0;
 /// Of vertices. A small graph is cut several times, and the best cut is kept.
 constexpr size_t mostForSeveralTries = 1000;
 
@@ -177,7 +178,6 @@ public:
 
 private:
   static constexpr int nothing = -1;
-  static constexpr double slack = 1 + tolerance / 1000.0;
 
   struct Change {
     int vertex;
@@ -244,6 +244,17 @@ private:
   std::vector<std::map<int, double>> neighbours_;
 };
 
+std::vector<int> refine(const WeightedGraph &graph, const std::vector<double> &shares,
+                        std::vector<int> partOf) {
+  constexpr size_t rounds = 8;
+  Refiner refiner(graph, shares, partOf);
+  for (size_t round = 0; round < rounds * shares.size() && refiner.relieveFullest(); ++round) {
+  }
+  for (size_t round = 0; round < rounds && refiner.shortenCut(); ++round) {
+  }
+  return partOf;
+}
+
 } // namespace
 
 std::vector<int> balance(const WeightedGraph &graph, const std::vector<double> &shares,
@@ -256,14 +267,14 @@ std::vector<int> balance(const WeightedGraph &graph, const std::vector<double> &
       partOf[vertex] = static_cast<int>(vertex % shares.size());
     return partOf;
   }
-  std::vector<int> partOf = divide(graph, shares);
-  // METIS is made for many light vertices. With a few heavy ones it can leave the parts uneven.
-  Refiner refiner(graph, shares, partOf);
-  for (size_t round = 0; round < 8 * shares.size() && refiner.relieveFullest(); ++round) {
-  }
-  for (int round = 0; round < 8 && refiner.shortenCut(); ++round) {
-  }
-  return partOf;
+  // METIS is made for many light vertices. With a few heavy ones it can leave the parts uneven, now
+  // and then beyond repair.
+  std::vector<int> partOf = refine(graph, shares, divide(graph, shares));
+  const double imbalance = qualityOf(graph, shares, partOf).imbalance;
+  if (imbalance <= slack)
+    return partOf;
+  const std::vector<int> dealt = refine(graph, shares, dealGreedily(graph.weights, shares));
+  return qualityOf(graph, shares, dealt).imbalance * slack < imbalance ? dealt : partOf;
 }
 
 Quality qualityOf(const WeightedGraph &graph, const std::vector<double> &shares,

@@ -1,7 +1,12 @@
 #include "partition/Work.h"
 
+#include "ir/Evaluator.h"
 #include "ir/Walk.h"
 #include "transform/Ranges.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include <random>
 
 namespace costream {
 namespace {
@@ -13,6 +18,13 @@ constexpr double callWork = 5;
 constexpr double bytesPerWord = 4;
 /// Keeps sums finite, however deep the loops nest.
 constexpr double mostWork = 1e30;
+
+/// The bounds of nested loops that depend on each other multiply to far more than ever runs. So a
+/// firing that seems this long is tried out, within budgets of steps for it and for the program.
+constexpr double leastWorkToTry = 1e6;
+constexpr int64_t mostStepsOfFiring = 500'000;
+constexpr int64_t mostStepsOfProgram = 5'000'000;
+constexpr int64_t mostWindowBytes = 1 << 20;
 
 double workOf(const Expr &expr) {
   if (expr.kind == Expr::Kind::Element || expr.kind == Expr::Kind::Dereference)
@@ -66,12 +78,48 @@ private:
   std::unordered_map<const Function *, double> functions_;
 };
 
+/// The steps of a first firing on windows of bytes from `nextByte`, if it ends within `budget`.
+std::optional<int64_t> countSteps(const Operator &op, int64_t &budget,
+                                  const std::function<std::byte()> &nextByte) {
+  std::vector<Bytes> windows;
+  std::vector<std::byte *> addresses;
+  for (const VariableRef &window : llvm::concat<const VariableRef>(op.inputs, op.outputs)) {
+    if (window->type.size() > std::min(mostWindowBytes, budget))
+      return std::nullopt;
+    budget -= window->type.size();
+    std::ranges::generate(windows.emplace_back(window->type.size()), nextByte);
+    addresses.push_back(windows.back().data());
+  }
+  Evaluator evaluator;
+  const int64_t allowed = std::min(budget, mostStepsOfFiring);
+  evaluator.setStepBudget(allowed);
+  const Evaluator::Instance instance = evaluator.instantiate(op);
+  const bool started = !evaluator.init(instance);
+  const int64_t afterInit = evaluator.stepsLeft();
+  const bool ended = started && !evaluator.fire(instance, {addresses.data(), op.inputs.size()},
+                                                std::span(addresses).subspan(op.inputs.size()));
+  budget -= allowed - evaluator.stepsLeft();
+  return ended ? std::optional(afterInit - evaluator.stepsLeft()) : std::nullopt;
+}
+
+/// Trusts the trial only if zeros and noise agree, since otherwise the data decides.
+double correctByTrial(const Operator &op, double work, int64_t &budget) {
+  if (work < leastWorkToTry || budget <= 0)
+    return work;
+  std::minstd_rand noise;
+  const std::optional<int64_t> steps = countSteps(op, budget, [] { return std::byte{}; });
+  return steps && steps == countSteps(op, budget, [&] { return std::byte(noise()); })
+             ? static_cast<double>(*steps)
+             : work;
+}
+
 } // namespace
 
 double estimateWork(const Block &code) { return WorkEstimator().workOf(code); }
 
 std::vector<double> estimateWork(const StreamGraph &graph, const Rates &rates) {
   WorkEstimator estimator;
+  int64_t budget = mostStepsOfProgram;
   std::unordered_map<const Operator *, double> firings;
   std::vector<double> work(graph.nodes.size());
   for (size_t id = 0; id < graph.nodes.size(); ++id) {
@@ -79,7 +127,7 @@ std::vector<double> estimateWork(const StreamGraph &graph, const Rates &rates) {
     if (node.op) {
       const auto [entry, isNew] = firings.try_emplace(node.op.get());
       if (isNew)
-        entry->second = 1 + estimator.workOf(node.op->work);
+        entry->second = 1 + correctByTrial(*node.op, estimator.workOf(node.op->work), budget);
       work[id] = entry->second * static_cast<double>(rates.repetitions[id]);
     } else {
       for (const EdgeId edge : node.outputs.empty() ? node.inputs : node.outputs)

@@ -54,6 +54,11 @@ inline bool isPort(const Node &node) {
   return node.kind == Node::Kind::Input || node.kind == Node::Kind::Output;
 }
 
+/// Whether a kernel task keeps state from batch to batch, so that one site must do all its tiles.
+inline bool carriesState(const Plan &plan, const Task &task) {
+  return plan.kernels.size() > 0 && plan.kernels[task.kernel].scan.rowBytes > 0;
+}
+
 /// The bytes that cross `edge` in one steady iteration.
 inline double bytesPerIteration(const Plan &plan, const Edge &edge) {
   return double(plan.nodes[edge.from].repetitions) * double(edge.push) * double(edge.tokenSize);

@@ -101,6 +101,16 @@ TEST(Work, GrowsWithTheTripsOfLoops) {
   EXPECT_NEAR(workOf("for (i = 0; i < 30; i++) for (j = 0; j < 100; j++)") / base, 30, 1);
 }
 
+TEST(Work, CountsLoopsWhoseBoundsDependOnEachOther) {
+  auto workOf = [](const std::string &bound) {
+    const Source source(chain({"for (int i = 0; i < 2000; i++) for (int j = i; j < " + bound +
+                               " && j < 2000; j++) x = x * x + 1"}));
+    return estimateWork(source.graph, source.rates)[1];
+  };
+  EXPECT_LT(workOf("i + 2"), 1e5);
+  EXPECT_GT(workOf("(In[0].x & 2047)"), 1e6);
+}
+
 TEST(Schedule, ATransferTakesAStageOfItsOwn) {
   const Source source(chain({heavy, serial, serial}));
   const Schedule result = schedule(source.graph, partition(source.graph, source.rates, {}));
