@@ -28,7 +28,7 @@ import numpy as np
 from chart import Bar, bar_chart
 from commands import compile_examples, measure
 from suite import CASES
-from tables import add_page_option, chart_path, print_head, print_row, section, significant
+from tables import add_page_option, chart_path, print_head, print_row, section, significant, times
 
 FOLDER = Path(__file__).resolve().parent
 PEER_LIBRARIES = ["cupy", "jax", "numba", "torch"]
@@ -135,10 +135,6 @@ def make_row(target: dict[str, str], figures: Figures) -> Row:
         host_gigabytes=ours["host"]["bytes_per_second"] / 1e9,
         link_share=link_share(name, ours["host"], peers.get("link", USUAL_LINK)),
     )
-
-
-def times(ratio: float) -> str:
-    return f"{significant(ratio)}\N{MULTIPLICATION SIGN}"
 
 
 def mean_ratio(rows: Iterable[Row]) -> str:

@@ -13,6 +13,10 @@ def significant(number: float) -> str:
     return f"{number:.0f}" if number >= 100 else f"{Decimal(f'{number:.2e}'):f}"
 
 
+def times(ratio: float) -> str:
+    return f"{significant(ratio)}\N{MULTIPLICATION SIGN}"
+
+
 def print_row(cells: Sequence[str]) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
