@@ -58,6 +58,7 @@ struct Record {
   Type layout;      ///< `void` until the struct is defined.
   std::vector<CType> fields;
   int depth = 1;
+  int64_t allFields = 0; ///< With those of the structs in it.
 };
 
 std::string toString(const CType &type);

@@ -1,6 +1,7 @@
 // From source text to a stream graph: preprocess, parse, and run the composite bodies.
 #pragma once
 
+#include "frontend/Limits.h"
 #include "ir/StreamGraph.h"
 
 namespace costream {
@@ -10,6 +11,7 @@ class Diagnostics;
 struct FrontendOptions {
   std::vector<std::string> defines; ///< "NAME" or "NAME=VALUE", as after `-D`.
   std::vector<std::string> includeDirs;
+  int64_t steps = limits::constructionSteps;
 };
 
 /// The graph of the composite `Main` in the file at `path`; or nothing, after at least one error.

@@ -25,7 +25,8 @@ struct Token {
 
 using Tokens = std::vector<Token>;
 
-/// Needs a text that `diags` keeps; the tokens point into it. Keywords come out as names.
+/// Needs a text that `diags` keeps; the tokens point into it. Keywords come out as names. It stops
+/// one token past the limit.
 Tokens lex(std::string_view text, Diagnostics &diags);
 
 } // namespace costream

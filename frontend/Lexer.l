@@ -5,6 +5,7 @@
 %{
 #include "frontend/Lexer.h"
 
+#include "frontend/Limits.h"
 #include "ir/Diagnostics.h"
 
 using Kind = costream::Token::Kind;
@@ -47,7 +48,8 @@ costream::Tokens costream::lex(std::string_view text, Diagnostics &diags) {
 
   Tokens tokens;
   Token next{.startsLine = true};
-  for (int match = yylex(scanner); match != End; match = yylex(scanner)) {
+  for (int match = yylex(scanner); match != End && tokens.size() <= limits::tokens;
+       match = yylex(scanner)) {
     next.text = text.substr(0, yyget_leng(scanner));
     text.remove_prefix(next.text.size());
     if (match == OpenComment)
@@ -59,6 +61,8 @@ costream::Tokens costream::lex(std::string_view text, Diagnostics &diags) {
     }
     next.kind = static_cast<Kind>(match - 1);
     next.location = diags.locate(next.text);
+    if ((next.kind == Kind::Name || next.kind == Kind::Number) && next.text.size() > limits::wordBytes)
+      diags.error(next.location, "this word is longer than the limit of {} letters", limits::wordBytes);
     tokens.push_back(next);
     next = {};
   }

@@ -75,7 +75,7 @@ void Lowering::failUnknownFunction(const ast::Expr &callee) {
   known.insert(known.end(), {"print", "println", "random"});
   for (const auto &[name, function] : mathFunctions())
     known.push_back(name);
-  std::string hint = suggest(callee.text, known);
+  std::string hint = program_.suggestFor(callee.text, known);
   if (callee.text == "rand")
     hint = "; random() gives a double in [0, 1)";
   else if (callee.text == "push" || callee.text == "pop" || callee.text == "peek")

@@ -136,6 +136,8 @@ void Lowering::declareVariable(const ast::Declarator &declarator, const CType &d
   if (type.isUnsized())
     fail(declarator.location, "the array '{}' needs a size", declarator.name);
   requireObject(type, declarator.name, declarator.location);
+  if (runsAtOnce()) // For the pages that it is about to touch.
+    program_.charge(type.layout().size() / 8, declarator.location);
   Variable variable{std::string(declarator.name), type.layout(),
                     declaresState_ ? Storage::State : Storage::Local, declarator.location};
   // The name is visible in its own initialiser, as in `T *p = malloc(sizeof *p)`.

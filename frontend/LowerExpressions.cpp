@@ -24,7 +24,7 @@ ExprRef select(const ExprRef &condition, const ExprRef &then, const ExprRef &oth
 } // namespace
 
 Operand Lowering::lower(const ast::Expr &expr) {
-  program_.charge(stepsPerExpression, expr.location);
+  program_.charge(stepsPerExpression + std::ssize(expr.text), expr.location);
   switch (expr.kind) {
   case Kind::Name: return name(expr);
   case Kind::Number: return literal(readNumber(expr, diags_), expr.location);
@@ -117,7 +117,8 @@ void Lowering::failUndeclared(const ast::Expr &expr) {
     fail(expr.location, "the Matrix dialect is not supported; use arrays and loops");
   std::vector<std::string_view> known = scope_->namesOf(Symbol::Kind::Variable);
   llvm::append_range(known, scope_->namesOf(Symbol::Kind::Enumerator));
-  diags_.error(expr.location, "'{}' is not declared{}", expr.text, suggest(expr.text, known));
+  diags_.error(expr.location, "'{}' is not declared{}", expr.text,
+               program_.suggestFor(expr.text, known));
   if (!runsAtOnce()) // One error for a name is enough.
     scope_->put(expr.text, {.location = expr.location});
   throw Failure{};
@@ -168,7 +169,7 @@ Operand Lowering::member(const ast::Expr &expr) {
     names.push_back(field.name);
   }
   fail(expr.location, "no field '{}' in '{}'{}", expr.text, toString(object.type),
-       suggest(expr.text, names));
+       program_.suggestFor(expr.text, names));
 }
 
 Operand Lowering::sizeOf(const ast::Expr &expr) {

@@ -37,6 +37,10 @@ std::optional<CType> basicType(std::vector<llvm::StringRef> words) {
       .Default(std::nullopt);
 }
 
+int64_t fieldsIn(const CType &type) {
+  return type.isArray() ? fieldsIn(type.inner()) : type.record() ? type.record()->allFields : 0;
+}
+
 } // namespace
 
 Lowering::Specified Lowering::specified(const ast::Declaration &declaration) {
@@ -102,7 +106,8 @@ CType Lowering::namedType(const ast::Specifier &specifier) {
   std::vector<std::string_view> known = {"int",  "float",    "double", "char",  "short",
                                          "long", "unsigned", "return", "param", "composite"};
   llvm::append_range(known, scope_->namesOf(Symbol::Kind::Type));
-  fail(specifier.location, "the type '{}' is not declared{}", name, suggest(name, known));
+  fail(specifier.location, "the type '{}' is not declared{}", name,
+       program_.suggestFor(name, known));
 }
 
 CType Lowering::structType(const ast::Specifier &specifier, std::string_view alias) {
@@ -129,6 +134,7 @@ void Lowering::defineRecord(Record &record, const ast::Specifier &specifier) {
   std::vector<Type::Field> layout;
   llvm::StringMap<Location> seen;
   record.fields.clear();
+  record.allFields = 0;
   auto addField = [&](std::string_view name, const CType &type, Location location) {
     if (name.empty())
       fail(location, "a field needs a name, as in 'stream<int x>'");
@@ -140,6 +146,8 @@ void Lowering::defineRecord(Record &record, const ast::Specifier &specifier) {
     layout.push_back({std::string(name), type.layout()});
     record.fields.push_back(type);
     record.depth = std::max(record.depth, type.depth() + 1);
+    if ((record.allFields += 1 + fieldsIn(type)) > limits::fields)
+      fail(location, "with the structs in it, this type has more than {} fields", limits::fields);
   };
   for (const ast::Declaration *field : specifier.fields) {
     CType base = specified(*field).type;

@@ -6,6 +6,12 @@
 #include <algorithm>
 
 namespace costream {
+namespace {
+
+/// A long token counts as several, so that macros make no more text than the files may hold.
+constexpr size_t bytesPerToken = limits::sourceBytes / limits::tokens;
+
+} // namespace
 
 void Macros::define(std::span<const Token> line) {
   const Token &name = line.front();
@@ -151,7 +157,8 @@ Macros::Items Macros::substitute(const Macro &macro, const Token &name,
       piece = pastes || (at + 1 < body.size() && body[at + 1].is("##"))
                   ? *argument
                   : expand(*argument, depth + 1);
-    charge(piece.size(), name.location);
+    for (const Item &item : piece)
+      charge(1 + item.token.text.size() / bytesPerToken, name.location);
 
     if (!pastes) {
       leftStart = result.size();

@@ -9,6 +9,7 @@
 #include <llvm/Support/Path.h>
 
 #include <algorithm>
+#include <fstream>
 
 namespace costream {
 namespace {
@@ -56,20 +57,33 @@ private:
     if (++depth_ > limits::nesting)
       fail(diags_, from, "includes nest more than {} deep; guard the file with '#pragma once'",
            limits::nesting);
+    std::string_view text = read(path, from);
+    if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+      fail(diags_, from, "'{}' is in UTF-16; save it as UTF-8", path);
+    process(text, path);
+    --depth_;
+  }
+
+  std::string_view read(const std::string &path, Location from) {
+    auto count = [&](uint64_t bytes) {
+      if ((bytesRead_ += bytes) > limits::sourceBytes)
+        fail(diags_, from, "with '{}', the program is larger than the limit of {} MiB", path,
+             limits::sourceBytes >> 20);
+    };
     llvm::sys::fs::file_status status;
-    if (!llvm::sys::fs::status(path, status) &&
-        (status.getSize() > limits::fileBytes ||
-         status.type() == llvm::sys::fs::file_type::character_file))
-      fail(diags_, from, "'{}' is not a source file of at most {} MiB", path,
-           limits::fileBytes >> 20);
-    std::error_code failure;
+    std::error_code failure = llvm::sys::fs::status(path, status);
+    if (llvm::sys::fs::is_other(status)) { // A pipe or a device, which may never end.
+      std::string text;
+      std::ifstream stream(path, std::ios::binary);
+      for (char letter = 0; stream.get(letter); text += letter)
+        count(1);
+      return diags_.addText(path, text);
+    }
+    count(status.getSize());
     std::optional<std::string_view> text = diags_.readFile(path, failure);
     if (!text)
       fail(diags_, from, "cannot read '{}': {}", path, failure.message());
-    if (text->starts_with("\xFF\xFE") || text->starts_with("\xFE\xFF"))
-      fail(diags_, from, "'{}' is in UTF-16; save it as UTF-8", path);
-    process(*text, path);
-    --depth_;
+    return *text;
   }
 
   void process(std::string_view text, const std::string &path = {}) {
@@ -205,6 +219,7 @@ private:
   Macros macros_;
   Tokens output_;
   std::vector<std::string> includedOnce_;
+  uint64_t bytesRead_ = 0;
   size_t tokensRead_ = 0;
   int depth_ = 0;
 };

@@ -11,6 +11,12 @@ namespace costream {
 namespace {
 
 constexpr int64_t foldingSteps = 100'000;
+/// Folding is often tried in vain, so it counts for less than what a program asks for.
+constexpr int64_t foldingStepsPerStep = 8;
+/// What the frontend's own work costs, in the evaluator's steps.
+constexpr int64_t stepsPerDeclaration = 1000;
+constexpr int64_t stepsPerCandidate = 100;
+constexpr int64_t bytesPerStep = 8;
 
 bool isShared(const Variable &variable) {
   return variable.storage == Variable::Storage::Global ||
@@ -65,8 +71,9 @@ Reach reachOf(const std::vector<const Block *> &blocks) {
   return reach;
 }
 
-Program::Program(Diagnostics &diags, Changes &changes) : diags(diags), changes(changes) {
-  evaluator.setStepBudget(limits::constructionSteps);
+Program::Program(Diagnostics &diags, Changes &changes, int64_t steps)
+    : diags(diags), changes(changes) {
+  evaluator.setStepBudget(steps);
 }
 
 void Program::declare(const ast::Unit &prelude, const ast::Unit &unit) {
@@ -79,9 +86,11 @@ void Program::declareIn(Scope &scope, const ast::Unit &unit) {
   for (const ast::Declaration *declaration : unit.declarations)
     if (declaration->body)
       declareFunction(scope, *declaration, *declaration->declarators[0]);
-  for (const ast::Declaration *declaration : unit.declarations)
+  for (const ast::Declaration *declaration : unit.declarations) {
+    charge(stepsPerDeclaration, declaration->specifiers[0]->location);
     if (!declaration->body)
       Lowering(*this, scope, Lowering::Site::File).declare(*declaration);
+  }
 }
 
 void Program::declareFunction(Scope &scope, const ast::Declaration &declaration,
@@ -118,8 +127,15 @@ const Callee &Program::calleeOf(const Symbol &symbol) {
   Callee &callee = callees_[&symbol];
   callee = Lowering(*this, scopeOf(symbol), Lowering::Site::Function)
                .signatureOf(*symbol.declaration, *symbol.declarator);
-  if (symbol.declaration->body)
-    pending_.push_back({&symbol, &callee});
+  if (!symbol.declaration->body)
+    return callee;
+  if ((functionDepths_ += symbol.declaration->body->depth) > limits::functionDepths) {
+    diags.error(symbol.location,
+                "the functions' depths of nesting add up to more than the limit of {}",
+                limits::functionDepths);
+    throw GiveUp{};
+  }
+  pending_.push_back({&symbol, &callee});
   return callee;
 }
 
@@ -149,6 +165,7 @@ void Program::checkFunctions(const ast::Unit &unit) {
 
 VariableRef Program::constant(Variable variable) {
   variable.storage = Variable::Storage::Constant;
+  charge(variable.type.size() / bytesPerStep, variable.location);
   size_t hash = std::hash<std::string_view>()(
       {reinterpret_cast<const char *>(variable.contents.data()), variable.contents.size()});
   hash ^= std::hash<std::string>()(variable.name);
@@ -156,8 +173,25 @@ VariableRef Program::constant(Variable variable) {
     if (const Variable &old = *at->second;
         old.name == variable.name && old.type == variable.type && old.contents == variable.contents)
       return at->second;
-  charge(variable.type.size(), variable.location);
+  keep(variable);
   return constants_.emplace(hash, std::make_shared<Variable>(std::move(variable)))->second;
+}
+
+VariableRef Program::addGlobal(Variable variable) {
+  keep(variable);
+  return globals_.emplace_back(std::make_shared<Variable>(std::move(variable)));
+}
+
+void Program::keep(const Variable &variable) {
+  limitData(keptBytes_ += variable.type.size(), "the globals and constant tables",
+            variable.location);
+}
+
+void Program::limitData(int64_t bytes, std::string_view what, Location location) {
+  if (bytes <= limits::dataBytes)
+    return;
+  diags.error(location, "{} take more than the limit of {} MiB", what, limits::dataBytes >> 20);
+  throw GiveUp{};
 }
 
 void Program::setAddresses(const VariableRef &global, Block code) {
@@ -205,6 +239,7 @@ void Program::run(const Block &block) {
            "'{}' is extern, so it has no value at compile time; read it inside an operator",
            global->name);
   std::optional<Fault> fault = evaluator.run(block);
+  limitData(evaluator.freeLocalBytes(), "the variables of the composites", block.back().location);
   if (fault && fault->kind == Fault::Kind::Steps)
     failEndless(runningLoop.id ? runningLoop : fault->location);
   if (fault && fault->kind == Fault::Kind::Refused)
@@ -235,14 +270,23 @@ std::optional<Value> Program::fold(const Block &block, const ExprRef &result) {
   if (!evaluator.run(enclose(std::move(code))))
     value = Value::load(result->type.scalar(), evaluator.bytesOf(holder).data());
   evaluator.forget(*holder);
+  const int64_t used = foldingSteps - evaluator.stepsLeft();
   evaluator.setStepBudget(budget);
+  charge(used / foldingStepsPerStep, result->location);
   return value;
 }
 
 void Program::charge(int64_t steps, Location location) {
+  if (diags.errorCount() > limits::errors)
+    throw GiveUp{};
   if (steps > evaluator.stepsLeft())
     failEndless(runningLoop.id ? runningLoop : location);
   evaluator.setStepBudget(evaluator.stepsLeft() - steps);
+}
+
+std::string Program::suggestFor(std::string_view name, const std::vector<std::string_view> &known) {
+  charge(std::ssize(known) * (stepsPerCandidate + std::ssize(name)), {});
+  return suggest(name, known);
 }
 
 void Program::failEndless(Location location) {

@@ -40,7 +40,7 @@ Reach reachOf(const std::vector<const Block *> &blocks);
 
 class Program {
 public:
-  Program(Diagnostics &diags, Changes &changes);
+  Program(Diagnostics &diags, Changes &changes, int64_t steps);
 
   /// Declares everything but the composites, and computes the globals' first values.
   void declare(const ast::Unit &prelude, const ast::Unit &unit);
@@ -58,9 +58,7 @@ public:
 
   /// Equal tables are one variable.
   VariableRef constant(Variable variable);
-  VariableRef addGlobal(Variable variable) {
-    return globals_.emplace_back(std::make_shared<Variable>(std::move(variable)));
-  }
+  VariableRef addGlobal(Variable variable);
   /// `code` gives the pointers in `global` their first values: now, and again when the program
   /// runs.
   void setAddresses(const VariableRef &global, Block code);
@@ -72,6 +70,8 @@ public:
   std::optional<Value> fold(const Block &block, const ExprRef &result);
   /// Counts the frontend's own work against the steps that construction may take.
   void charge(int64_t steps, Location location);
+  /// As the function `suggest`, but charged, since a program may have very many names.
+  std::string suggestFor(std::string_view name, const std::vector<std::string_view> &known);
 
   /// Gives `graph` the globals, as the composites left them, and the functions that it uses. A
   /// global that only composites changed becomes a constant.
@@ -99,6 +99,8 @@ private:
   void setAddressesInInits(StreamGraph &graph);
   void declareIn(Scope &scope, const ast::Unit &unit);
   Scope &scopeOf(const Symbol &function);
+  void keep(const Variable &variable);
+  void limitData(int64_t bytes, std::string_view what, Location location);
   [[noreturn]] void failEndless(Location location);
 
   std::deque<Record> records_;
@@ -106,6 +108,8 @@ private:
   std::deque<Pending> pending_;
   bool isLoweringFunctions_ = false;
   bool hasBrokenFunction_ = false;
+  int64_t functionDepths_ = 0;
+  int64_t keptBytes_ = 0; ///< Of the globals and the constants.
   std::unordered_multimap<size_t, VariableRef> constants_;
   std::vector<std::shared_ptr<Variable>> globals_;
   std::unordered_map<const Variable *, Addresses> addresses_;

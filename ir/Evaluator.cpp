@@ -72,6 +72,8 @@ std::span<std::byte> Evaluator::bytesOf(const VariableRef &variable) {
 
 void Evaluator::forget(const Variable &variable) { parts_->machine.memory.forget(variable); }
 
+int64_t Evaluator::freeLocalBytes() const { return parts_->machine.memory.freeLocalBytes(); }
+
 Evaluator::Instance Evaluator::instantiate(const Operator &op) {
   evaluator::Memory &memory = parts_->machine.memory;
   OperatorCode &code = parts_->operators[&op];

@@ -57,6 +57,8 @@ public:
   std::span<std::byte> bytesOf(const VariableRef &variable);
   /// Frees a free variable, if it is one. Pointers to it then fault.
   void forget(const Variable &variable);
+  /// The size of all free variables that are local.
+  int64_t freeLocalBytes() const;
 
   /// The state starts as zero. Instances of one operator share its translation.
   Instance instantiate(const Operator &op);

@@ -13,6 +13,10 @@ bool isReadOnly(const Variable &variable) {
          variable.storage == Variable::Storage::Input;
 }
 
+int64_t localBytesOf(const Variable &variable) {
+  return variable.storage == Variable::Storage::Local ? variable.type.size() : 0;
+}
+
 } // namespace
 
 Allocation Memory::allocate(const VariableRef &variable) {
@@ -32,13 +36,16 @@ Allocation Memory::allocate(const VariableRef &variable) {
 
 const Allocation &Memory::freeVariable(const VariableRef &variable) {
   auto found = free_.find(variable.get());
-  if (found == free_.end())
+  if (found == free_.end()) {
     found = free_.try_emplace(variable.get(), allocate(variable)).first;
+    freeLocalBytes_ += localBytesOf(*variable);
+  }
   return found->second;
 }
 
 void Memory::forget(const Variable &variable) {
   if (auto found = free_.find(&variable); found != free_.end()) {
+    freeLocalBytes_ -= localBytesOf(variable);
     withdraw(found->second.pointer);
     free_.erase(found);
   }

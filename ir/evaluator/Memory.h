@@ -31,6 +31,7 @@ public:
   /// The one allocation of a free variable.
   const Allocation &freeVariable(const VariableRef &variable);
   void forget(const Variable &variable);
+  int64_t freeLocalBytes() const { return freeLocalBytes_; }
 
   /// Lets pointers reach `variable`, which lies at `bytes`, until `withdraw`.
   Pointer expose(const Variable &variable, std::byte *bytes);
@@ -53,6 +54,7 @@ private:
 
   llvm::DenseMap<uint64_t, Object> objects_;
   llvm::DenseMap<const Variable *, Allocation> free_;
+  int64_t freeLocalBytes_ = 0;
   uint32_t lastNumber_ = 0;
 };
 
