@@ -61,7 +61,7 @@ Verdicts::Verdicts(const ScheduledProgram &program, const Settings &settings)
 const std::optional<Obstacle> &Verdicts::obstacleOf(const Node &node) {
   auto [entry, isNew] = obstacles_.try_emplace(node.op.get());
   if (isNew)
-    entry->second = findObstacle(program_.graph, node, settings_);
+    entry->second = findObstacle(program_.graph, node, settings_, budget_);
   return entry->second;
 }
 

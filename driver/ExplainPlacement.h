@@ -35,6 +35,7 @@ private:
   std::vector<bool> isInLockstep_;
   std::vector<bool> wasOffered_; ///< To the device, which may then have had no kernel for it.
   std::map<const Operator *, std::optional<Obstacle>> obstacles_;
+  TraceBudget budget_;
 };
 
 } // namespace costream::driver

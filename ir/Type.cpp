@@ -32,6 +32,33 @@ void collectLeaves(const Type &type, int64_t offset, std::vector<Leaf> &leaves) 
   }
 }
 
+void appendRun(LeafRun run, std::vector<LeafRun> &runs) {
+  if (!runs.empty() && runs.back().type == run.type &&
+      runs.back().offset + runs.back().count * sizeOf(run.type) == run.offset)
+    runs.back().count += run.count;
+  else if (run.count > 0)
+    runs.push_back(run);
+}
+
+/// Takes time for each run, and not for each leaf.
+void collectRuns(const Type &type, int64_t offset, std::vector<LeafRun> &runs) {
+  if (type.kind() == Type::Kind::Struct) {
+    for (const Type::Field &field : type.fields())
+      collectRuns(field.type, offset + field.offset, runs);
+  } else if (type.kind() == Type::Kind::Array) {
+    const std::vector<LeafRun> inner = runsOf(type.element());
+    const int64_t stride = type.element().size();
+    if (inner.size() == 1 && inner[0].count * sizeOf(inner[0].type) == stride)
+      return appendRun({inner[0].type, offset, inner[0].count * type.length()}, runs);
+    for (int64_t at = 0; at < type.size(); at += stride)
+      for (const LeafRun &run : inner)
+        appendRun({run.type, offset + at + run.offset, run.count}, runs);
+  } else {
+    for (const Leaf &leaf : leavesOf(type))
+      appendRun({leaf.type, offset, 1}, runs);
+  }
+}
+
 } // namespace
 
 struct Type::Aggregate {
@@ -135,13 +162,7 @@ std::vector<Leaf> leavesOf(const Type &type) {
 
 std::vector<LeafRun> runsOf(const Type &type) {
   std::vector<LeafRun> runs;
-  for (const Leaf &leaf : leavesOf(type)) {
-    if (!runs.empty() && runs.back().type == leaf.type &&
-        runs.back().offset + runs.back().count * sizeOf(leaf.type) == leaf.offset)
-      ++runs.back().count;
-    else
-      runs.push_back({leaf.type, leaf.offset, 1});
-  }
+  collectRuns(type, 0, runs);
   return runs;
 }
 

@@ -58,14 +58,14 @@ public:
   Splitter(const Operator &op, SerialState serial, Trace firing)
       : op_(op), serial_(std::move(serial)), firing_(std::move(firing)) {}
 
-  std::optional<Split> run(const Settings &settings) {
+  std::optional<Split> run(const Settings &settings, TraceBudget &budget) {
     for (std::optional<SerialState> left = serial_; left;) {
       if (!move(*left))
         return std::nullopt;
       rest_ = makeRest();
       std::vector<int64_t> popBytes = serial_.request.popBytes;
       popBytes.push_back(token().size());
-      left = findSerialState(rest_, popBytes, settings);
+      left = findSerialState(rest_, popBytes, settings, budget);
     }
     // A source that does little but step its state has nothing to gain.
     if (op_.inputs.empty() && costOf(firing_.flow) < 2 * costOf(update_))
@@ -216,8 +216,8 @@ private:
 };
 
 std::optional<Split> split(const Operator &op, const std::vector<int64_t> &popBytes,
-                           const Settings &settings) {
-  std::optional<SerialState> serial = findSerialState(op, popBytes, settings);
+                           const Settings &settings, TraceBudget &budget) {
+  std::optional<SerialState> serial = findSerialState(op, popBytes, settings, budget);
   if (!serial || serial->obstacle.state.empty())
     return std::nullopt;
   BlockRequest request = serial->request;
@@ -225,20 +225,22 @@ std::optional<Split> split(const Operator &op, const std::vector<int64_t> &popBy
   for (StateScalar &scalar : request.state)
     scalar.isKnown = false;
   Obstacle unused;
-  std::optional<Trace> firing = traceBlock(op, request, unused);
-  return firing ? Splitter(op, std::move(*serial), std::move(*firing)).run(settings) : std::nullopt;
+  std::optional<Trace> firing = traceBlock(op, request, unused, budget);
+  return firing ? Splitter(op, std::move(*serial), std::move(*firing)).run(settings, budget)
+                : std::nullopt;
 }
 
 } // namespace
 
 StreamGraph splitOffCheckpoints(StreamGraph graph, const Settings &settings) {
   std::map<std::pair<const Operator *, std::vector<int64_t>>, std::optional<Split>> splits;
+  TraceBudget budget;
   std::vector<Node> nodes;
   for (Node node : graph.nodes) {
     std::vector<int64_t> popBytes = popBytesOf(graph, node);
     auto [entry, isNew] = splits.try_emplace({node.op.get(), popBytes});
     if (isNew && node.op && !node.op->state.empty() && !node.outputs.empty())
-      entry->second = split(*node.op, popBytes, settings);
+      entry->second = split(*node.op, popBytes, settings, budget);
     if (const std::optional<Split> &parts = entry->second) {
       const auto edge = static_cast<EdgeId>(graph.edges.size());
       graph.edges.push_back(

@@ -15,6 +15,9 @@ constexpr int64_t stepsPerOperator = 50'000'000;
 constexpr int64_t stepsPerProgram = 300'000'000;
 // What is folded is stored in the executable.
 constexpr int64_t bytesPerOperator = int64_t{64} << 20;
+constexpr int64_t bytesPerProgram = int64_t{256} << 20;
+/// Small state is folded however much came before it.
+constexpr int64_t fewestBytes = 4 << 10;
 
 /// Where `place` lies in a constant, if its indices are literals within their arrays.
 const std::byte *findConstant(const Expr &place) {
@@ -57,14 +60,15 @@ public:
   }
 
 private:
-  static bool isFoldable(const Operator &op) {
+  bool isFoldable(const Operator &op) const {
     int64_t bytes = 0;
     for (const VariableRef &variable : op.state)
       bytes += variable->type.size();
     const Effects init = effectsOf(op.init);
     // The evaluator's pointers mean nothing to the code that fires.
     const bool mayPassPointers = init.usesPointers && effectsOf(op.work).usesPointers;
-    return bytes <= bytesPerOperator && init.globals.empty() && !mayPassPointers;
+    return bytes <= std::clamp(bytesLeft_, fewestBytes, bytesPerOperator) && init.globals.empty() &&
+           !mayPassPointers;
   }
 
   /// The state after `init`. The evaluator refuses prints, `random()` and host functions.
@@ -121,10 +125,12 @@ private:
     Variable constant = variable;
     constant.storage = Variable::Storage::Constant;
     constant.contents = value;
+    bytesLeft_ -= std::ssize(value);
     return constants_.emplace(hash, std::make_shared<const Variable>(std::move(constant)))->second;
   }
 
   int64_t stepsLeft_ = stepsPerProgram;
+  int64_t bytesLeft_ = bytesPerProgram;
   std::unordered_multimap<size_t, VariableRef> constants_;
 };
 

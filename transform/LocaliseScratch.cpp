@@ -145,7 +145,7 @@ std::vector<VariableRef> findLargeScratch(const Operator &op) {
   return counted && llvm::all_of(written, isScratch) ? written : std::vector<VariableRef>{};
 }
 
-Operator localise(const Operator &op) {
+Operator localise(const Operator &op, TraceBudget &budget) {
   if (op.state.empty())
     return op;
   const Effects effects = effectsOf(op);
@@ -157,7 +157,7 @@ Operator localise(const Operator &op) {
     if (!exposed.contains(index))
       return true;
     if (traced.empty())
-      traced = readsEarlierState(op);
+      traced = readsEarlierState(op, budget);
     return !traced[index];
   };
 
@@ -171,6 +171,9 @@ Operator localise(const Operator &op) {
 
 } // namespace
 
-StreamGraph localiseScratch(StreamGraph graph) { return mapOperators(std::move(graph), localise); }
+StreamGraph localiseScratch(StreamGraph graph) {
+  TraceBudget budget;
+  return mapOperators(std::move(graph), [&](const Operator &op) { return localise(op, budget); });
+}
 
 } // namespace costream

@@ -56,11 +56,14 @@ bool looksUpByClock(const Trace &trace) {
 
 class Search {
 public:
-  Search(const Operator &op, std::vector<int64_t> popBytes, const Settings &settings)
-      : op_(op), settings_(settings), request_{std::move(popBytes)},
-        options_{.regroups = mayRegroup(settings, "recurrences"),
-                 .scans = settings.enables("scans"),
-                 .scansFloats = !settings.strictFloats} {}
+  Search(const Operator &op, std::vector<int64_t> popBytes, const Settings &settings,
+         TraceBudget &budget)
+      : op_(op), settings_(settings),
+        budget_(budget), request_{std::move(popBytes)}, options_{.regroups = mayRegroup(
+                                                                     settings, "recurrences"),
+                                                                 .scans = settings.enables("scans"),
+                                                                 .scansFloats =
+                                                                     !settings.strictFloats} {}
 
   std::optional<Trace> run() {
     if (!op_.state.empty() && !findInitialState())
@@ -159,7 +162,7 @@ private:
   Attempt attempt(int64_t leastFirings) {
     request_.leastFirings = leastFirings;
     Attempt result;
-    result.block = traceBlock(op_, request_, result.obstacle);
+    result.block = traceBlock(op_, request_, result.obstacle, budget_);
     if (!result.block)
       return result;
     markExactTerms(result.block->flow);
@@ -219,6 +222,7 @@ private:
 
   const Operator &op_;
   const Settings &settings_;
+  TraceBudget &budget_;
   BlockRequest request_;
   RemovalOptions options_;
   Obstacle obstacle_;
@@ -235,12 +239,13 @@ std::vector<int64_t> popBytesOf(const StreamGraph &graph, const Node &node) {
 
 ParallelForms findParallelForms(const StreamGraph &graph, const Settings &settings) {
   std::map<std::pair<const Operator *, std::vector<int64_t>>, std::shared_ptr<const Trace>> known;
+  TraceBudget budget;
   ParallelForms forms;
   for (const Node &node : graph.nodes) {
     std::vector<int64_t> popBytes = popBytesOf(graph, node);
     auto [entry, isNew] = known.try_emplace({node.op.get(), popBytes});
     if (isNew && node.op && !node.outputs.empty())
-      if (std::optional<Trace> trace = Search(*node.op, popBytes, settings).run())
+      if (std::optional<Trace> trace = Search(*node.op, popBytes, settings, budget).run())
         entry->second = std::make_shared<const Trace>(std::move(*trace));
     forms.push_back(entry->second);
   }
@@ -248,16 +253,17 @@ ParallelForms findParallelForms(const StreamGraph &graph, const Settings &settin
 }
 
 std::optional<SerialState> findSerialState(const Operator &op, std::vector<int64_t> popBytes,
-                                           const Settings &settings) {
-  Search search(op, std::move(popBytes), settings);
+                                           const Settings &settings, TraceBudget &budget) {
+  Search search(op, std::move(popBytes), settings, budget);
   if (search.run())
     return std::nullopt;
   return SerialState{search.obstacle(), search.request()};
 }
 
 std::optional<Obstacle> findObstacle(const StreamGraph &graph, const Node &node,
-                                     const Settings &settings) {
-  std::optional<SerialState> serial = findSerialState(*node.op, popBytesOf(graph, node), settings);
+                                     const Settings &settings, TraceBudget &budget) {
+  std::optional<SerialState> serial =
+      findSerialState(*node.op, popBytesOf(graph, node), settings, budget);
   return serial ? std::optional(serial->obstacle) : std::nullopt;
 }
 

@@ -15,7 +15,7 @@ ParallelForms findParallelForms(const StreamGraph &graph, const Settings &settin
 
 /// Why the operator of `node` has no parallel form; or nothing, if it has one.
 std::optional<Obstacle> findObstacle(const StreamGraph &graph, const Node &node,
-                                     const Settings &settings);
+                                     const Settings &settings, TraceBudget &budget);
 
 struct SerialState {
   Obstacle obstacle;
@@ -24,7 +24,7 @@ struct SerialState {
 
 /// Like `findObstacle`, for an operator that pops this many bytes from each input.
 std::optional<SerialState> findSerialState(const Operator &op, std::vector<int64_t> popBytes,
-                                           const Settings &settings);
+                                           const Settings &settings, TraceBudget &budget);
 std::vector<int64_t> popBytesOf(const StreamGraph &graph, const Node &node);
 
 /// Whether float arithmetic may be fused and regrouped by the step of this name.

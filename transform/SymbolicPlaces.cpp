@@ -99,6 +99,8 @@ Use SymbolicPlaces::read(const Place &place, Leaf leaf) {
 
 Scalars SymbolicPlaces::read(const Place &place, const Type &type) {
   require(!type.containsPointer(), "it uses a pointer");
+  constexpr int64_t mostScalars = 1 << 22;
+  require(type.size() / type.alignment() <= mostScalars, "it copies too much at once to unroll");
   Scalars values;
   for (Leaf leaf : leavesOf(type))
     values.push_back(read(place, leaf));

@@ -15,13 +15,20 @@ constexpr int maxCallDepth = 16;
 constexpr int64_t maxStepsInCycle = 1'500'000;
 constexpr int64_t maxTermsInCycle = 350'000;
 constexpr int maxAttempts = 8;
+/// How a trace counts against its budget, and what it may take when that is spent.
+constexpr int64_t stepsPerTerm = 20;
+constexpr int64_t fewestSteps = 100'000;
 
 constexpr std::string_view tooLong = "a firing is too long to unroll";
 
 class Tracer {
 public:
   /// With `allowEffects`, prints and globals are traced too, and the result has no meaning.
-  Tracer(const Operator &op, bool allowEffects) : op_(op), allowEffects_(allowEffects) {}
+  Tracer(const Operator &op, bool allowEffects, TraceBudget &budget)
+      : op_(op), allowEffects_(allowEffects), budget_(budget) {}
+  Tracer(const Tracer &) = delete;
+  Tracer &operator=(const Tracer &) = delete;
+  ~Tracer() { budget_.steps -= cost(); }
 
   void fire() {
     for (const VariableRef &output : op_.outputs)
@@ -76,9 +83,13 @@ public:
 private:
   using Cell = SymbolicMemory::Cell;
 
+  int64_t cost() { return steps_ + stepsPerTerm * symbols_.flow().size(); }
+
   void spend(int64_t steps) {
     steps_ += steps;
     require(steps_ < maxSteps && symbols_.flow().size() < maxTerms, tooLong);
+    require(cost() < std::max(budget_.steps, fewestSteps),
+            "unrolling the program's other operators took all the time that there is for it");
   }
 
   std::vector<Cell> loadState(const std::vector<StateScalar> &state) {
@@ -291,6 +302,7 @@ private:
 
   const Operator &op_;
   bool allowEffects_;
+  TraceBudget &budget_;
   int64_t steps_ = 0;
   Location location_ = op_.location;
   Symbols symbols_;
@@ -307,9 +319,10 @@ private:
 
 } // namespace
 
-std::optional<Trace> traceBlock(const Operator &op, BlockRequest &request, Obstacle &obstacle) {
+std::optional<Trace> traceBlock(const Operator &op, BlockRequest &request, Obstacle &obstacle,
+                                TraceBudget &budget) {
   for (int attempt = 0; attempt < maxAttempts; ++attempt) {
-    Tracer tracer(op, /*allowEffects=*/false);
+    Tracer tracer(op, /*allowEffects=*/false, budget);
     try {
       if (std::optional<Trace> trace = tracer.run(request))
         return trace;
@@ -322,9 +335,9 @@ std::optional<Trace> traceBlock(const Operator &op, BlockRequest &request, Obsta
   return std::nullopt;
 }
 
-std::vector<bool> readsEarlierState(const Operator &op) {
+std::vector<bool> readsEarlierState(const Operator &op, TraceBudget &budget) {
   std::vector<bool> reads(op.state.size(), true);
-  Tracer tracer(op, /*allowEffects=*/true);
+  Tracer tracer(op, /*allowEffects=*/true, budget);
   try {
     tracer.fire();
   } catch (const Untraceable &) {

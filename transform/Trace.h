@@ -41,12 +41,19 @@ struct BlockRequest {
   int64_t longestCycle = 1 << 16; ///< In firings.
 };
 
+/// What all the traces of one pass may take together: a few seconds' worth. Once it is spent, only
+/// short firings are traced.
+struct TraceBudget {
+  int64_t steps = 400'000'000;
+};
+
 /// Gives nothing, and sets `obstacle`, if a firing has effects, loops for a time that data decides,
 /// has an index or a divisor that cannot be proved safe, or is too long to unroll. Clears `isKnown`
 /// for the state that turns out not to cycle, and each `range` that does not hold.
-std::optional<Trace> traceBlock(const Operator &op, BlockRequest &request, Obstacle &obstacle);
+std::optional<Trace> traceBlock(const Operator &op, BlockRequest &request, Obstacle &obstacle,
+                                TraceBudget &budget);
 
 /// For each variable of `op.state`, whether a firing may read what was there before it.
-std::vector<bool> readsEarlierState(const Operator &op);
+std::vector<bool> readsEarlierState(const Operator &op, TraceBudget &budget);
 
 } // namespace costream

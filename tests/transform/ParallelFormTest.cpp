@@ -29,7 +29,8 @@ std::string obstacleOf(const std::string &type, llvm::StringRef state, llvm::Str
                   type, state.str(), work.str()));
   const StreamGraph graph = splitOffCheckpoints(localiseScratch(foldInit(source.graph)), settings);
   const Node &only = *llvm::find_if(graph.nodes, [](const Node &n) { return n.name == "Only"; });
-  return findObstacle(graph, only, settings).value_or(Obstacle{}).reason;
+  TraceBudget budget;
+  return findObstacle(graph, only, settings, budget).value_or(Obstacle{}).reason;
 }
 
 TEST(ParallelForm, IsFoundForEverySpellingAndNoNearMiss) {
