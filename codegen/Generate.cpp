@@ -53,11 +53,13 @@ std::string printOptions(const DeviceProgram &device, const Settings &settings) 
                      settings.enables("hoisting"));
 }
 
-/// One argument of a CMake command, whatever `text` holds.
-std::string quoteForCMake(std::string_view text) {
+/// One argument of a CMake command, whatever `text` holds. Only a list splits at ';'.
+std::string quoteForCMake(std::string_view text, bool isInList = true) {
   std::string quoted = "\"";
   for (const char c : text) {
-    if (c == '"' || c == '\\' || c == '$' || c == ';')
+    if (c == '<' && quoted.ends_with('$')) // It would start a generator expression.
+      quoted += "<1:$>";
+    else if (c == '"' || c == '\\' || c == '$' || (c == ';' && isInList))
       quoted += '\\';
     quoted += c;
   }
@@ -123,7 +125,7 @@ set_source_files_properties({0} PROPERTIES
   COMPILE_OPTIONS "{3};-Xassembler;-I${{PROJECT_SOURCE_DIR}}"
   OBJECT_DEPENDS "${{embedded}}")
 {4})",
-                      hostSourceName, quoteForCMake(inputs.fileName),
+                      hostSourceName, quoteForCMake(inputs.fileName, /*isInList=*/false),
                       quoteForCMake(inputs.includeDirectory), fmt::join(hostCompilerFlags, ";"),
                       link,
                       inputs.isLibrary ? "add_library(program SHARED" : "add_executable(program")};

@@ -94,9 +94,13 @@ void reportUndefinedFunctions(const StreamGraph &graph, llvm::StringRef log, Dia
 }
 
 std::string escapeForMake(std::string_view path) {
+  // Each would start a command, and no escape suits both Make and Ninja.
+  for (const std::string_view mark : {";", "\n", "!="})
+    if (path.find(mark) != std::string_view::npos)
+      fail("a rule for Make cannot hold ';', '!=' or a line break, as '{}' does; rename it", path);
   std::string escaped;
   for (const char c : path) {
-    if (c == ' ' || c == '#' || c == '$')
+    if (c == ' ' || c == '#' || c == ':' || c == '$')
       escaped += c == '$' ? '$' : '\\';
     escaped += c;
   }

@@ -8,6 +8,7 @@
 #include <llvm/Support/CachePruning.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/SHA256.h>
+#include <llvm/Support/xxhash.h>
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -41,6 +42,37 @@ private:
   std::string text_;
 };
 
+/// `pruneCache` removes only files with this prefix, by their time of last access.
+std::string pathOf(const std::string &digest) {
+  return fmt::format("{}/llvmcache-{}", runtime::openCacheFolder().string(), digest);
+}
+
+/// Ends each file, where a loader ignores it, so that a damaged one is never run.
+std::string sealOf(llvm::StringRef program) {
+  return fmt::format("{:016x}", llvm::xxHash64(program));
+}
+
+std::optional<std::string> lookUp(const std::string &digest) try {
+  const std::string path = pathOf(digest);
+  const std::string file = readFile(path);
+  const size_t size = file.size() - std::min(file.size(), sealOf("").size());
+  if (file.substr(size) != sealOf({file.data(), size}) || !fs::can_execute(path))
+    return std::nullopt;
+  utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+  return path;
+} catch (const runtime::Error &) {
+  return std::nullopt;
+}
+
+std::string store(const std::string &digest, const std::string &program) {
+  llvm::CachePruningPolicy policy;
+  policy.MaxSizeBytes = maxCacheBytes;
+  llvm::pruneCache(runtime::openCacheFolder().string(), policy);
+  const std::string path = pathOf(digest);
+  replaceFile(path, program + sealOf(program), FileKind::PrivateExecutable);
+  return path;
+}
+
 } // namespace
 
 std::string cachedBuild(const std::vector<GeneratedFile> &files, const StreamGraph &graph,
@@ -59,17 +91,17 @@ std::string cachedBuild(const std::vector<GeneratedFile> &files, const StreamGra
   if (!request.link.empty())
     key.add(built.emplace(buildNow()));
 
-  // `pruneCache` removes only files with this prefix, by their time of last access.
-  std::string folder = runtime::openCacheFolder();
-  std::string path = fmt::format("{}/llvmcache-{}", folder, key.digest());
-  if (utimensat(AT_FDCWD, path.c_str(), nullptr, 0) == 0)
-    return path;
-
-  llvm::CachePruningPolicy policy;
-  policy.MaxSizeBytes = maxCacheBytes;
-  llvm::pruneCache(folder, policy);
-  replaceFile(path, built ? *built : buildNow(), FileKind::Executable);
-  return path;
+  if (std::optional<std::string> path = lookUp(key.digest()))
+    return *path;
+  const std::string program = built ? *built : buildNow();
+  try {
+    return store(key.digest(), program);
+  } catch (const runtime::Error &error) {
+    if (request.command != Request::Command::Run)
+      throw;
+    fmt::print(stderr, "costreamc: warning: running without the cache: {}\n", error.what());
+    return holdInMemory(program);
+  }
 }
 
 } // namespace costream::driver

@@ -11,6 +11,8 @@ namespace costream::driver {
 /// flag or `costreamc` can leave a stale program. With `--link` it always builds, since nothing
 /// says which headers those files include; the result is then part of the key, because a process
 /// never loads one path twice.
+///
+/// If the cache cannot take a program that is about to run, the path is one in memory.
 std::string cachedBuild(const std::vector<GeneratedFile> &files, const StreamGraph &graph,
                         const Request &request, const Toolchain &toolchain, Diagnostics &diags);
 

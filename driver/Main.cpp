@@ -13,6 +13,7 @@
 #include <llvm/Support/CrashRecoveryContext.h>
 #include <llvm/Support/raw_ostream.h>
 
+#include <csignal>
 #include <cstring>
 #include <filesystem>
 #include <unistd.h>
@@ -100,7 +101,10 @@ int report(std::string_view message, int status) {
 int run(std::vector<std::string> arguments) {
   try {
     std::optional<Request> request = parseCommandLine(std::move(arguments));
-    return request ? carryOut(*request) : 0;
+    const int status = request ? carryOut(*request) : 0;
+    if (status == 0 && std::fflush(stdout) != 0)
+      fail("cannot write standard output: {}", std::strerror(errno));
+    return status;
   } catch (const Diagnosed &) {
     return 1;
   } catch (const runtime::Error &error) {
@@ -120,6 +124,7 @@ int run(std::vector<std::string> arguments) {
 } // namespace costream::driver
 
 int main(int argc, char **argv) {
+  std::signal(SIGXFSZ, SIG_IGN); // The write then fails, as on a full disk.
   int status = 1;
   llvm::CrashRecoveryContext().RunSafelyOnThread(
       [&] {

@@ -11,6 +11,8 @@
 #include <csignal>
 #include <cstring>
 #include <filesystem>
+#include <random>
+#include <sys/mman.h>
 #include <unistd.h>
 
 namespace costream::driver {
@@ -52,15 +54,23 @@ void replaceFile(const std::string &path, std::string_view contents, FileKind ki
     return write(device);
   }
   DeferredSignals untilRenamed;
-  std::string temporary = fmt::format("{}.{}.tmp", path, getpid());
+  // Containers that share a folder have the same process numbers, and a name has only 255 bytes.
+  const std::string temporary = fs::path(path).replace_filename(fmt::format(
+      "{}.{:08x}.tmp", fs::path(path).filename().string().substr(0, 200), std::random_device()()));
   int descriptor = -1;
   check(llvm::sys::fs::openFileForWrite(temporary, descriptor, llvm::sys::fs::CD_CreateNew,
-                                        llvm::sys::fs::OF_None,
-                                        kind == FileKind::Executable ? 0777 : 0666));
+                                        llvm::sys::fs::OF_None, static_cast<unsigned>(kind)));
   llvm::FileRemover unlessRenamed(temporary);
   llvm::raw_fd_ostream file(descriptor, /*shouldClose=*/true);
   write(file);
   check(llvm::sys::fs::rename(temporary, path));
+}
+
+std::string holdInMemory(std::string_view contents) {
+  const int descriptor = memfd_create("program", MFD_CLOEXEC);
+  if (descriptor < 0 || write(descriptor, contents.data(), contents.size()) != std::ssize(contents))
+    fail("cannot hold the program in memory: {}", std::strerror(errno));
+  return fmt::format("/proc/self/fd/{}", descriptor);
 }
 
 std::optional<std::string> findProgram(const std::string &name) {
@@ -113,9 +123,15 @@ std::optional<std::string> Workspace::run(const std::vector<std::string> &comman
   std::string log = pathOf("log");
   fs::remove(log);
   std::vector<llvm::StringRef> words(command.begin(), command.end());
+  // Its own temporary files are then private too, and go with the folder.
+  const std::string temporaries = "TMPDIR=" + folder_;
+  std::vector<llvm::StringRef> variables{temporaries};
+  for (char **variable = environ; *variable; ++variable)
+    if (!std::string_view(*variable).starts_with("TMPDIR="))
+      variables.emplace_back(*variable);
   std::string failure;
   // It must not read standard input, which may hold the data for `costreamc run`.
-  if (llvm::sys::ExecuteAndWait(command.front(), words, {},
+  if (llvm::sys::ExecuteAndWait(command.front(), words, llvm::ArrayRef<llvm::StringRef>(variables),
                                 {llvm::StringRef(), llvm::StringRef(log), llvm::StringRef(log)}, 0,
                                 0, &failure) == 0)
     return std::nullopt;

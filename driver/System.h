@@ -1,6 +1,7 @@
 // Files and other programs. Nothing here goes through a shell. Everything throws `runtime::Error`.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,10 +12,13 @@ namespace costream::driver {
 std::string absolutePath(const std::string &path);
 std::string readFile(const std::string &path);
 
-enum class FileKind : bool { Data, Executable };
+enum class FileKind : uint16_t { Data = 0666, Executable = 0777, PrivateExecutable = 0700 };
 /// Whoever opens `path` sees all of its old contents or all of the new.
 void replaceFile(const std::string &path, std::string_view contents,
                  FileKind kind = FileKind::Data);
+
+/// A path for `contents` that lasts until this process ends or becomes another program.
+std::string holdInMemory(std::string_view contents);
 
 /// The absolute path of a program, found as a shell would find it.
 std::optional<std::string> findProgram(const std::string &name);

@@ -28,6 +28,7 @@ void onInterrupt(int signal) {
 
 void catchSignals() {
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN); // The write then fails, as on a full disk.
   // A script's background jobs ignore Ctrl-C, and must go on doing so.
   if (std::signal(SIGINT, onInterrupt) == SIG_IGN)
     std::signal(SIGINT, SIG_IGN);

@@ -5,7 +5,7 @@ import json
 import shutil
 import stat
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -190,7 +190,8 @@ def cache(s: Session) -> None:
     folder = s.folder / "cache/costreamc"
     expect(stat.S_IMODE(folder.stat().st_mode), 0o700)
     folder.chmod(0o777)
-    expect_in(s.error(1, "run", "app.cos"), "other users")
+    expect_in(s.error(1, "app.cos", "--cached"), "other users")
+    expect_in(execute(s.command(("run", "app.cos"), {}), s.folder).stderr, "without the cache")
 
 
 def host_functions(s: Session) -> None:
@@ -319,16 +320,19 @@ TESTS = (
 )
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+def run_sessions(description: str | None, tests: Sequence[Callable[[Session], None]]) -> int:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("costreamc", type=Path)
-    costreamc = parser.parse_args().costreamc.resolve()
+    parser.add_argument("names", nargs="*", help="the tests to run; by default all")
+    options = parser.parse_args()
+    costreamc = options.costreamc.resolve()
+    tests = [test for test in tests if not options.names or test.__name__ in options.names]
 
     def in_session(test: Callable[[Session], None]) -> Callable[[Path], None]:
         return lambda folder: test(Session(costreamc, folder))
 
-    return run_tests((test.__name__, in_session(test)) for test in TESTS)
+    return run_tests((test.__name__, in_session(test)) for test in tests)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_sessions(__doc__, TESTS))
