@@ -149,6 +149,16 @@ double preferred(const Load &load, const BatchRequest &request) {
   return bound.iterations();
 }
 
+/// Halves `size` until the devices have room for it, or a smaller batch would save next to nothing.
+double shrinkToRoom(double size, const Plan &plan, const Load &load, const BatchRequest &request) {
+  constexpr double Slack = 1.5; // A slot also holds what carries over, and may have to grow.
+  constexpr double FewestBytes = 64 << 10;
+  while (load.deviceBytes * size > FewestBytes &&
+         !request.hasRoom(int64_t(load.deviceBytes * size * Slack) + std::ssize(plan.tables)))
+    size = size < 2 ? size / 2 : std::floor(size / 2);
+  return size;
+}
+
 } // namespace
 
 double chooseBatchSize(const Plan &plan, const Topology &topology, const BatchRequest &request) {
@@ -164,7 +174,7 @@ double chooseBatchSize(const Plan &plan, const Topology &topology, const BatchRe
   if (request.runLength)
     size =
         std::min(size, *request.runLength < 1 ? *request.runLength : std::ceil(*request.runLength));
-  return size;
+  return shrinkToRoom(size, plan, load, request);
 }
 
 } // namespace costream::runtime

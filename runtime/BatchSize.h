@@ -4,6 +4,7 @@
 
 #include "runtime/Topology.h"
 
+#include <functional>
 #include <optional>
 
 namespace costream::runtime {
@@ -22,6 +23,8 @@ struct BatchRequest {
   std::optional<int64_t> expansion; ///< `--expansion`.
   /// No fewer than the iterations of the whole run, if that is known.
   std::optional<double> runLength;
+  /// Whether every device has that many bytes free.
+  std::function<bool(int64_t)> hasRoom = [](int64_t) { return true; };
 };
 
 /// Steady iterations in a batch: a whole number, or a fraction if one iteration is too much.

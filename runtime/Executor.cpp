@@ -4,6 +4,7 @@
 #include "runtime/Signals.h"
 #include "runtime/Wiring.h"
 
+#include <cmath>
 #include <map>
 #include <numeric>
 
@@ -16,6 +17,8 @@ using StepId = Pipeline::StepId;
 constexpr int64_t KernelAlignment = 128;
 /// Pinning a slot costs about as much as this many transfers from pageable memory lose.
 constexpr double BatchesWorthPinning = 12;
+/// Transfers of a default batch divided by this still run at most of the link's speed.
+constexpr int Shrinkage = 8;
 /// A caller's chunks may all be small, so its slots start at no more than this, and grow.
 constexpr int64_t FirstSlotForCaller = 64 << 10;
 
@@ -42,7 +45,8 @@ public:
         placement_(choosePlacement(plan, options.threads.value_or(availableCores()))),
         topology_(plan, sites.ofTask, residentSites()),
         batchSize_(chooseBatchSize(plan, topology_,
-                                   {deviceLimits(), threads(), options.expansion, runLength()})),
+                                   {deviceLimits(), threads(), options.expansion, runLength(),
+                                    [this](int64_t bytes) { return hasRoomFor(bytes); }})),
         shares_(plan, sites, topology_), faults_(plan),
         printer_(plan, printSink(), topology_.depth, batchSize_ < 1),
         planner_(plan, shares_, hostBuffers_, usesFiles() ? files_ : nullptr, faults_, iterations(),
@@ -146,6 +150,11 @@ private:
     return limits;
   }
 
+  bool hasRoomFor(int64_t bytes) const {
+    return std::ranges::all_of(sites_.all,
+                               [&](const auto &site) { return site->hasRoomFor(bytes); });
+  }
+
   /// The work of the first of `sites`, or null.
   SiteWork *firstOf(SiteSet sites) const {
     for (size_t site = 0; site < work_.size(); ++site)
@@ -218,11 +227,24 @@ private:
     const SiteSet users =
         topology_.sitesOf(plan_.edges[edge].from) | topology_.sitesOf(plan_.edges[edge].to);
     return [this, edge, gpus = pins ? users & gpus_ : SiteSet()](int64_t size) {
-      HostMemory memory = gpus.any() ? firstOf(gpus)->allocatePinned(size) : allocateZeroed(size);
+      HostMemory memory = gpus.any() ? allocatePinned(*firstOf(gpus), size) : allocateZeroed(size);
       if (const auto input = benchInputs_.find(edge); input != benchInputs_.end())
         input->second.fill(memory.get(), size);
       return memory;
     };
+  }
+
+  /// When pinned memory is short the batch shrinks, once. What still does not fit is pageable.
+  HostMemory allocatePinned(SiteWork &work, int64_t size) {
+    if (HostMemory memory = work.allocatePinned(size))
+      return memory;
+    if (!benchmarks() && batchSize_ >= Shrinkage && !hasShrunk_.exchange(true)) {
+      planner_.setBatchSize(std::floor(batchSize_ / Shrinkage));
+      for (const std::unique_ptr<HostBuffer> &buffer : hostBuffers_)
+        if (buffer)
+          buffer->shrink(Shrinkage);
+    }
+    return allocateZeroed(size);
   }
 
   void addSteps() {
@@ -321,6 +343,7 @@ private:
   const Placement *placement_;
   Topology topology_;
   double batchSize_;
+  std::atomic<bool> hasShrunk_ = false;
   Shares shares_;
   Faults faults_;
   Printer printer_;

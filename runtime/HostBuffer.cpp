@@ -23,9 +23,14 @@ void HostBuffer::reserve(int64_t batch, int64_t keep, Interval fresh) {
   Slot &slot = slots_[batch % slots_.size()];
   slot.base = sizing_.baseFor(std::min(keep, fresh.begin));
   const int64_t needed = fresh.end - slot.base;
+  const int shrinkage = shrinkage_;
+  SlotSizing sizing = sizing_;
+  sizing.expected /= shrinkage;
+  if (slot.shrinkage != shrinkage && needed <= sizing.capacityFor(0, /*outgrown=*/false))
+    slot = {.base = slot.base, .shrinkage = shrinkage};
   if (needed <= slot.capacity)
     return;
-  slot.capacity = sizing_.capacityFor(needed, /*outgrown=*/slot.memory != nullptr);
+  slot.capacity = sizing.capacityFor(needed, /*outgrown=*/slot.memory != nullptr);
   slot.memory = allocate_(slot.capacity);
 }
 

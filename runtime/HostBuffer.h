@@ -3,6 +3,7 @@
 
 #include "runtime/Batch.h"
 
+#include <atomic>
 #include <functional>
 #include <memory>
 
@@ -45,6 +46,10 @@ public:
   void reserve(int64_t batch, int64_t keep, Interval fresh);
   void carry(int64_t batch, int64_t keep, Interval fresh);
 
+  /// Batches are about to become this many times smaller. Any thread may say so. Each slot is
+  /// replaced when it first gets such a batch.
+  void shrink(int times) { shrinkage_ = times; }
+
   std::byte *at(int64_t batch, int64_t position) const {
     return slots_[batch % slots_.size()].at(position);
   }
@@ -54,6 +59,7 @@ private:
     HostMemory memory;
     int64_t capacity = 0;
     int64_t base = 0; ///< The stream position of its first byte.
+    int shrinkage = 1;
 
     std::byte *at(int64_t position) const { return memory.get() + (position - base); }
   };
@@ -66,6 +72,7 @@ private:
   std::vector<Slot> slots_;
   SlotSizing sizing_;
   Allocator allocate_;
+  std::atomic<int> shrinkage_ = 1;
 };
 
 } // namespace costream::runtime

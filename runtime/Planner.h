@@ -29,6 +29,9 @@ public:
   /// Gives whether more batches follow.
   bool next(Batch &batch, const std::function<bool()> &shouldStop);
 
+  /// Any thread may call it. The size stays on the same side of one iteration.
+  void setBatchSize(double size) { batchSize_ = size; }
+
   /// Goes back to the start of the streams, with nothing offered. Batches keep their numbering.
   void restart();
   /// Gives whether one batch can hold it.
@@ -47,7 +50,7 @@ private:
   const HostBuffers &buffers_;
   const PortFiles *files_;
   const Faults &faults_;
-  double batchSize_;
+  std::atomic<double> batchSize_;
   int64_t iterations_;
   std::optional<FiringCounter> counter_; ///< Never empty.
   bool isLastOffer_ = false;

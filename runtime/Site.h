@@ -61,7 +61,8 @@ public:
   virtual void finish() {}
 
   /// These are only for a site with a `device`. The first gives memory that its transfers reach
-  /// without a copy, to any thread. The others give the batch's new tokens of a resident port.
+  /// without a copy, to any thread, or null if that is short. The others give the batch's new
+  /// tokens of a resident port.
   virtual HostMemory allocatePinned(int64_t size) { return allocateZeroed(size); }
   virtual Place openInput(int32_t /*edge*/, const Batch &) { return {}; }
   virtual Place outputOf(int32_t /*edge*/, const Batch &) { return {}; }
@@ -74,6 +75,8 @@ public:
 
   /// How this site's code for a kernel task divides its streams into tiles.
   virtual List<KernelPort> portsOf(const Task &task) const = 0;
+  /// Whether its own memory has that much free now.
+  virtual bool hasRoomFor(int64_t /*bytes*/) { return true; }
   /// It may add lanes. Of those, `Pipeline::runHere` serves the earliest first.
   virtual std::unique_ptr<SiteWork> start(const Workplace &workplace) = 0;
 

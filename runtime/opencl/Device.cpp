@@ -6,6 +6,18 @@
 #include <cstring>
 
 namespace costream::runtime {
+namespace {
+
+/// What the compiler assumes of every device.
+constexpr int64_t PortableGroupSize = 256;
+constexpr int64_t PortableLocalBytes = 32 << 10;
+
+bool meansShortMemory(const cl::Error &error) {
+  return error.err() == CL_MEM_OBJECT_ALLOCATION_FAILURE || error.err() == CL_OUT_OF_HOST_MEMORY ||
+         error.err() == CL_OUT_OF_RESOURCES || error.err() == CL_MAP_FAILURE;
+}
+
+} // namespace
 
 Queue::Queue(const cl::Context &context, const cl::Device &device, const std::string &name,
              Trace *trace)
@@ -46,10 +58,10 @@ void Queue::finish() {
   traceCompleted();
 }
 
-Device::Device(const FoundDevice &found, const Plan &plan, const std::string &label, Trace *trace)
-    : found_(found), context_(found.callersQueue() ? found.callersQueue.getInfo<CL_QUEUE_CONTEXT>()
-                                                   : cl::Context(found.handle)),
-      setUp_(context_, found.handle), uploads_(context_, found.handle, label + ": uploads", trace),
+Device::Device(const FoundDevice &found, cl::Context context, const Plan &plan,
+               const std::string &label, Trace *trace)
+    : found_(found), context_(std::move(context)), setUp_(context_, found.handle),
+      uploads_(context_, found.handle, label + ": uploads", trace),
       kernels_(found.callersQueue() ? Queue(found.callersQueue)
                                     : Queue(context_, found.handle, label + ": kernels", trace)),
       downloads_(context_, found.handle, label + ": downloads", trace) {
@@ -67,12 +79,34 @@ void Device::build(const Plan &plan) {
   program_ = cl::Program(context_, std::string(plan.kernelSource));
   try {
     program_.build(std::vector{found_.handle}, options.c_str());
-  } catch (const cl::BuildError &) {
+  } catch (const cl::BuildError &error) {
+    if (error.err() != CL_BUILD_PROGRAM_FAILURE)
+      throw;
+    requireGroups(PortableGroupSize, PortableLocalBytes, "may need");
     throw Error(concat(found_.name,
                        " cannot build this program's kernels; try another --device, "
                        "and report this log as a bug in costreamc:\n",
                        program_.getBuildInfo<CL_PROGRAM_BUILD_LOG>(found_.handle)));
   }
+}
+
+void Device::requireGroups(int64_t items, int64_t localBytes, const char *need) const {
+  auto require = [&](int64_t needed, int64_t has, const char *what) {
+    if (needed > has)
+      throw Error(concat("a work-group of this program ", need, " ", needed, what, ", but ",
+                         found_.name, " allows ", has,
+                         "; choose another device with --device, or compile with --target=cpu"));
+  };
+  require(items, found_.handle.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(), " work-items");
+  require(localBytes, found_.handle.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>(), " bytes of local memory");
+}
+
+cl::Kernel Device::makeKernel(const Step &step) const {
+  cl::Kernel kernel(program_, step.name);
+  // A driver may count a few bytes of its own, and still run a kernel that takes all that there is.
+  const int64_t localBytes = kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(found_.handle);
+  requireGroups(step.groupSize, std::min(localBytes, PortableLocalBytes), "needs");
+  return kernel;
 }
 
 int64_t Device::largestBuffer() const {
@@ -100,13 +134,17 @@ void Device::write(const cl::Buffer &buffer, int64_t offset, const void *content
   setUp_.finish(); // A blocking write promises only that `contents` has been read.
 }
 
-HostMemory Device::allocatePinned(int64_t size) const {
+HostMemory Device::allocatePinned(int64_t size) const try {
   const cl::Buffer buffer(context_, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, size);
   void *memory = setUp_.enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size);
   return {static_cast<std::byte *>(memory), [buffer, queue = setUp_](std::byte *mapped) {
             clEnqueueUnmapMemObject(queue(), buffer(), mapped, 0, nullptr, nullptr);
             clFinish(queue());
           }};
+} catch (const cl::Error &error) {
+  if (meansShortMemory(error) || error.err() == CL_INVALID_BUFFER_SIZE)
+    return nullptr;
+  throw;
 }
 
 void Device::finish() {
@@ -119,10 +157,30 @@ void Device::drain() noexcept {
     clFinish(queue->handle()());
 }
 
+cl::Context contextFor(const FoundDevice &found) {
+  return found.callersQueue() ? found.callersQueue.getInfo<CL_QUEUE_CONTEXT>()
+                              : cl::Context(found.handle);
+}
+
+bool canAllocate(const FoundDevice &found, const cl::Context &context, int64_t bytes) try {
+  const cl::CommandQueue queue(context, found.handle);
+  std::vector<cl::Buffer> buffers;
+  for (; bytes > 0; bytes -= found.limits.largestBuffer) {
+    buffers.emplace_back(context, CL_MEM_READ_WRITE, std::min(bytes, found.limits.largestBuffer));
+    // Drivers allocate a buffer, all of it, only when a command uses it.
+    queue.enqueueFillBuffer(buffers.back(), cl_uchar{0}, 0, 1);
+    queue.finish();
+  }
+  return true;
+} catch (const cl::Error &error) {
+  if (meansShortMemory(error))
+    return false;
+  throw;
+}
+
 std::string explain(const cl::Error &error) {
   const char *advice = "check the driver, or try another --device";
-  if (error.err() == CL_MEM_OBJECT_ALLOCATION_FAILURE || error.err() == CL_OUT_OF_HOST_MEMORY ||
-      error.err() == CL_OUT_OF_RESOURCES)
+  if (meansShortMemory(error))
     advice = "the device is short of memory or other resources, so free some, or try a smaller "
              "--expansion or another --device";
   return concat("OpenCL failed in ", error.what(), " with code ", error.err(), "; ", advice);

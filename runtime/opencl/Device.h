@@ -57,16 +57,19 @@ private:
 class Device {
 public:
   /// Builds the plan's kernels. `label` starts the names of its tracks in the trace.
-  Device(const FoundDevice &found, const Plan &plan, const std::string &label, Trace *trace);
+  Device(const FoundDevice &found, cl::Context context, const Plan &plan, const std::string &label,
+         Trace *trace);
 
   const FoundDevice &found() const { return found_; }
-  cl::Kernel makeKernel(const char *name) const { return {program_, name}; }
+  /// Throws `Error` if its work-groups are too large for the device.
+  cl::Kernel makeKernel(const Step &step) const;
   /// Throws `Error` if the device cannot hold it.
   cl::Buffer allocate(int64_t size) const;
   cl::Buffer allocateWith(const void *contents, int64_t size) const;
   /// Returns once every queue can see the bytes.
   void write(const cl::Buffer &buffer, int64_t offset, const void *contents, int64_t size) const;
-  /// Host memory that transfers reach without a copy. Any thread may ask for it.
+  /// Host memory that transfers reach without a copy, or null if there is no more. Any thread may
+  /// ask for it.
   HostMemory allocatePinned(int64_t size) const;
   /// The most bytes that `allocate` gives.
   int64_t largestBuffer() const;
@@ -81,6 +84,7 @@ public:
 
 private:
   void build(const Plan &plan);
+  void requireGroups(int64_t items, int64_t localBytes, const char *need) const;
 
   FoundDevice found_;
   cl::Context context_;
@@ -90,6 +94,12 @@ private:
   Queue kernels_;
   Queue downloads_;
 };
+
+/// The caller's, or else a new one.
+cl::Context contextFor(const FoundDevice &found);
+
+/// Whether that much can be allocated now. OpenCL cannot say how much other programs have taken.
+bool canAllocate(const FoundDevice &found, const cl::Context &context, int64_t bytes);
 
 /// What a failed call means to the user.
 std::string explain(const cl::Error &error);

@@ -110,17 +110,24 @@ public:
     return runtime::portsOf(plan_, task);
   }
 
+  bool hasRoomFor(int64_t bytes) override {
+    return found_.isCpu || canAllocate(found_, context(), bytes);
+  }
+
   std::unique_ptr<SiteWork> start(const Workplace &workplace) override {
     const std::string label =
         workplace.site == 0 ? "device" : concat("device ", workplace.site + 1);
     if (!opened_)
-      opened_.emplace(found_, plan_, label, workplace.trace);
+      opened_.emplace(found_, context(), plan_, label, workplace.trace);
     return std::make_unique<DeviceSteps>(workplace, *opened_, label);
   }
 
 private:
+  const cl::Context &context() { return context_() ? context_ : context_ = contextFor(found_); }
+
   const Plan &plan_;
   FoundDevice found_;
+  cl::Context context_;
   std::optional<Device> opened_;
 };
 

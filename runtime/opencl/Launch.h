@@ -9,7 +9,7 @@ namespace costream::runtime {
 struct Launch {
   /// `label` names it in a trace.
   Launch(Device &device, const Step &step, const char *label)
-      : queue(&device.kernels()), step(step), label(label), code(device.makeKernel(step.name)) {}
+      : queue(&device.kernels()), step(step), label(label), code(device.makeKernel(step)) {}
   Launch(Device &device, const Step &step) : Launch(device, step, step.name) {}
 
   cl::Event enqueue(int64_t tiles, const Batch &batch, const std::vector<cl::Event> &after,
