@@ -14,6 +14,7 @@ add_library(costream_driver STATIC
   Parameters.cpp
   Passes.cpp
   Quoting.cpp
+  Statistics.cpp
   System.cpp
   Wording.cpp
 )

@@ -131,6 +131,8 @@ void addOptions(CLI::App &app, Request &request) {
   }
   if (command == Command::Run)
     app.add_flag("--interpret", request.interpret, "Run the reference interpreter instead");
+  if (command == Command::Explain)
+    app.add_flag("--stats", request.statistics, "List the steps and kinds of state that apply");
   add("-D", "NAME[=VALUE]", "Define a macro",
       [&](Text macro) { request.frontend.defines.push_back(macro); });
   add("-I", "DIR", "Look for included files here",

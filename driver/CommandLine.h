@@ -23,6 +23,7 @@ struct Request {
   std::vector<std::string> dumpAfter;
   bool interpret = false;
   bool measures = false;
+  bool statistics = false;
   /// For `Run`: the program's name, then what follows `--`.
   std::vector<std::string> programArguments;
 };

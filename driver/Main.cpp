@@ -5,6 +5,7 @@
 #include "driver/Explain.h"
 #include "driver/GraphOutput.h"
 #include "driver/Interpret.h"
+#include "driver/Statistics.h"
 #include "driver/System.h"
 #include "ir/Diagnostics.h"
 #include "runtime/opencl/Devices.h"
@@ -85,6 +86,8 @@ int carryOut(const Request &request) {
     return runInterpreter(program, request.programArguments, diags);
   if (request.command == Command::Graph)
     writeGraph(scheduleProgram(std::move(program), request, diags), request.output);
+  else if (request.statistics)
+    fmt::print("{}", listStatistics(program, request, diags));
   else if (request.command == Command::Explain)
     fmt::print("{}", explain(scheduleProgram(std::move(program), request, diags), request.settings,
                              diags));

@@ -65,31 +65,31 @@ public:
                                                                  .scansFloats =
                                                                      !settings.strictFloats} {}
 
-  std::optional<Trace> run() {
+  StateRemoval run() {
     if (!op_.state.empty() && !findInitialState())
-      return std::nullopt;
+      return {};
     StateRemoval first = attempt();
     if (request_.state.empty() || (first.trace && !looksUpByClock(*first.trace)))
-      return first.trace;
+      return first;
     // What stood in the way may be a position that cycles by itself.
     first.removed.resize(request_.state.size());
     for (size_t index = 0; index < request_.state.size(); ++index)
       request_.state[index].isKnown = !first.removed[index];
     if (first.trace) { // Over a short cycle, what a counter looks up becomes constants.
       request_.longestCycle = longCycle();
-      std::optional<Trace> cycle = attempt().trace;
-      return cycle && !looksUpByClock(*cycle) ? cycle : first.trace;
+      const StateRemoval cycle = attempt();
+      return cycle.trace && !looksUpByClock(*cycle.trace) ? cycle : first;
     }
     options_.isLastResort = true;
-    std::optional<Trace> unrolled = attempt().trace;
+    StateRemoval unrolled = attempt();
     request_.longestCycle = longCycle();
-    if (!unrolled || unrolled->firings <= request_.longestCycle)
+    if (!unrolled.trace || unrolled.trace->firings <= request_.longestCycle)
       return unrolled;
-    std::optional<Trace> shorter = attempt().trace;
-    return shorter ? shorter : unrolled;
+    const StateRemoval shorter = attempt();
+    return shorter.trace ? shorter : unrolled;
   }
 
-  /// Why `run` gave nothing.
+  /// Why `run` gave no trace.
   const Obstacle &obstacle() const { return obstacle_; }
   const BlockRequest &request() const { return request_; }
 
@@ -245,7 +245,7 @@ ParallelForms findParallelForms(const StreamGraph &graph, const Settings &settin
     std::vector<int64_t> popBytes = popBytesOf(graph, node);
     auto [entry, isNew] = known.try_emplace({node.op.get(), popBytes});
     if (isNew && node.op && !node.outputs.empty())
-      if (std::optional<Trace> trace = Search(*node.op, popBytes, settings, budget).run())
+      if (std::optional<Trace> trace = Search(*node.op, popBytes, settings, budget).run().trace)
         entry->second = std::make_shared<const Trace>(std::move(*trace));
     forms.push_back(entry->second);
   }
@@ -255,9 +255,17 @@ ParallelForms findParallelForms(const StreamGraph &graph, const Settings &settin
 std::optional<SerialState> findSerialState(const Operator &op, std::vector<int64_t> popBytes,
                                            const Settings &settings, TraceBudget &budget) {
   Search search(op, std::move(popBytes), settings, budget);
-  if (search.run())
+  if (search.run().trace)
     return std::nullopt;
   return SerialState{search.obstacle(), search.request()};
+}
+
+StateKinds findStateKinds(const StreamGraph &graph, const Node &node, const Settings &settings) {
+  if (!node.op || node.op->state.empty())
+    return {};
+  TraceBudget budget;
+  const StateRemoval removal = Search(*node.op, popBytesOf(graph, node), settings, budget).run();
+  return removal.trace ? removal.kinds : StateKinds{};
 }
 
 std::optional<Obstacle> findObstacle(const StreamGraph &graph, const Node &node,

@@ -20,6 +20,16 @@ constexpr std::string_view tooDeep = "passes through too many stages of arithmet
 
 bool isExactFloat(const Term &term) { return term.isExact && isFloat(term.type); }
 
+StateKind kindOf(const ScanRule::Row &row, Scalar type) {
+  if (row.keeps)
+    return StateKind::RestartingScan;
+  if (isOrder(row.joiner))
+    return StateKind::ExtremeScan;
+  if (isFloat(type))
+    return StateKind::FloatScan;
+  return row.joiner == Op::Add ? StateKind::IntegerScan : StateKind::BitScan;
+}
+
 /// Gives each scalar of the state a value once its next value has one, or else with the others of
 /// its cycle. What needs a scan, and what waits for that, comes last.
 class Remover {
@@ -33,6 +43,8 @@ public:
   }
 
   StateRemoval run() {
+    if (whole_.firings > 1 && llvm::any_of(state_, [](const StateScalar &s) { return s.isKnown; }))
+      note(StateKind::ShortCycle);
     std::vector<Use> roots;
     for (const Store &store : outputs_)
       roots.push_back(store.value);
@@ -53,6 +65,8 @@ public:
 
 private:
   bool isRemoved(int64_t scalar) const { return copy_.has(copy_.loads[scalar]); }
+
+  void note(StateKind kind) { result_.kinds.set(static_cast<size_t>(kind)); }
 
   bool refuse(Group culprits, std::string_view reason) {
     result_.culprits = std::move(culprits);
@@ -104,6 +118,7 @@ private:
       if (isRemoved(scalar) || !copy_.has(next))
         return;
       copy_.supply(scalar, delayed(copy_.of(next), state_[scalar].initial));
+      note(StateKind::Delay);
       removedAny = true;
     };
     // Both ways, since a register can shift in either.
@@ -136,6 +151,7 @@ private:
       return false;
     copy_.supply(scalar, counter->value);
     counters_.push_back(scalar);
+    note(StateKind::Counter);
     result_.prefersLongBlock |= counter->isCostly;
     return true;
   }
@@ -150,6 +166,7 @@ private:
       return false;
     }
     copy_.supply(scalar, delayed(copy_.nextFrom({scalar}, state.initial)[0], state.initial));
+    note(StateKind::ShiftedBits);
     return true;
   }
 
@@ -162,6 +179,7 @@ private:
     Use row = orbit.buildRow(builder_);
     for (int64_t scalar : cycle)
       copy_.supply(scalar, orbit.buildValue(scalar, row, builder_, trace_.tables));
+    note(StateKind::LongCycle);
     result_.prefersLongBlock = true;
     return true;
   }
@@ -209,6 +227,8 @@ private:
     for (auto [scalar, value] : llvm::zip(scanned_, scan->values))
       copy_.supply(scalar, value);
     copy_.copyReadyTerms();
+    for (auto [row, initial] : llvm::zip(scan->rule.rows, scan->rule.initial))
+      note(kindOf(row, initial.type));
     trace_.scan = std::make_shared<const ScanRule>(std::move(scan->rule));
     result_.fading = scan->fading;
     return true;
@@ -252,6 +272,7 @@ private:
     if (!warmUp)
       return refuse(cycle, "is a linear recurrence of more than 8 values that decays too slowly");
     llvm::append_range(result_.regrouped, cycle);
+    note(StateKind::DecayingRecurrence);
     std::vector<Use> additions;
     for (auto [sum, initial] : llvm::zip(warmUp->additions, warmUp->initial))
       additions.push_back(

@@ -1,12 +1,14 @@
 // Rewrites a block of firings so that it need not wait for the block before it.
 #pragma once
 
+#include "transform/StateKinds.h"
 #include "transform/Trace.h"
 
 namespace costream {
 
 struct StateRemoval {
   std::optional<Trace> trace; ///< With no state, if all that the outputs need could go.
+  StateKinds kinds;
   /// Whether the fixed cost of a block is high, so that a longer one would do better.
   bool prefersLongBlock = false;
   /// The scalars of the recurrences that became weighted sums.
