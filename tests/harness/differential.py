@@ -1,136 +1,113 @@
-"""Compiles random programs, and compares their output with the interpreter's.
+"""Runs generated programs on every target, and compares them with the interpreter.
 
-Program N is the same on every run, so `--seed N --count 1 --keep DIR` repeats a failure and leaves
-its source, kernels and data in DIR/N. A smaller --size finds smaller failures.
+A seed always gives the same program. With --folder, each result is logged there as it comes, a
+second run skips the seeds that are done, and a failure leaves SEED.cos, a test that repeats it.
 """
 
 import argparse
-import random
-import shlex
+import json
+import math
+import os
+import re
 import shutil
 import sys
+import tempfile
+import time
+from dataclasses import asdict
 from functools import partial
+from multiprocessing import Pool
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+from campaign.report import summarise
+from campaign.shrink import reproducer
+from campaign.trials import Bench, Mismatch, Result, Trial
+from campaign.ways import WAYS
+from toolchain import ROOT, Failure, Toolchain, execute
 
-from random_programs import Program, Stream, random_program
-from toolchain import Failure, Runner, Toolchain, run_tests
-
-Tokens = NDArray[Any]
-#: Batches in a run with a set expansion, at most; each costs a launch of every kernel.
-MOST_BATCHES = 300
+LOG = "results.jsonl"
 
 
-def layout(port: Stream) -> np.dtype[Any]:
-    return np.dtype([(scalar.text, scalar.type.code) for scalar in port.token.scalars()])
+def optional_steps(costreamc: Path) -> list[str]:
+    said = execute([costreamc, "explain", "--stats", "examples/learn/2-average.cos"], ROOT).stdout
+    return re.findall(r"^step +(\S+)", said, re.MULTILINE)
 
 
-def write_inputs(program: Program, length: int, rng: random.Random, folder: Path) -> None:
-    numbers = np.random.default_rng(rng.getrandbits(64))
-    for port in program.inputs:
-        count = length + rng.randrange(length // 8 + 1)  # Ports need not end together.
-        tokens = np.frombuffer(numbers.bytes(count * layout(port).itemsize), layout(port)).copy()
-        for scalar in port.token.scalars():
-            if scalar.type.is_float:
-                tokens[scalar.text] = numbers.uniform(-1, 1, count)
-        tokens.tofile(folder / f"{port.name}.bin")
+def cpu_seconds() -> float:
+    return sum(os.times()[:4])
 
 
-def run(runner: Runner, program: Program, flags: list[str], folder: Path) -> list[Tokens]:
-    ports = [f"--in={port.name}={port.name}.bin" for port in program.inputs]
-    files = [folder / f"{port.name}.{runner.name}.bin" for port in program.outputs]
-    for port, file in zip(program.outputs, files, strict=True):
-        file.unlink(missing_ok=True)
-        ports.append(f"--out={port.name}={file.name}")
-    runner.run(ports + flags, folder)
-    return [np.fromfile(f, layout(port)) for port, f in zip(program.outputs, files, strict=True)]
-
-
-def mismatches(got: Tokens, want: Tokens, tolerance: float) -> NDArray[np.bool_]:
-    if tolerance:
-        return ~(np.abs(got - want) <= tolerance * np.abs(want).max(initial=1))
-    # IEEE 754 leaves the bits of a NaN open.
-    bits = f"u{want.itemsize}"
-    return (got.view(bits) != want.view(bits)) & ~(np.isnan(got) & np.isnan(want))
-
-
-def difference(port: Stream, got: Tokens, want: Tokens, tolerance: float | None) -> str | None:
-    """With no tolerance at all, only the lengths are compared."""
-    if len(got) != len(want):
-        return f"{port.name} has {len(got)} tokens, expected {len(want)}"
-    if tolerance is None:
+def try_seed(
+    options: argparse.Namespace, steps: list[str], deadline: float, seed: int
+) -> Result | None:
+    if time.time() > deadline:
         return None
-    for scalar in port.token.scalars():
-        a, b = got[scalar.text], want[scalar.text]
-        if len(wrong := np.flatnonzero(mismatches(a, b, tolerance))):
-            return (
-                f"{port.name}[{wrong[0]}]{scalar.text} is {a[wrong[0]]}, expected {b[wrong[0]]}; "
-                f"{len(wrong)} of {len(want)} differ, at {wrong[:12].tolist()}"
-            )
-    return None
+    tools, result, start = Toolchain.from_options(options), Result(seed), cpu_seconds()
+    ways = [way for way in WAYS if re.search(options.ways, f"{way.target}: {way.name}")]
+    ways = [way for way in ways if tools.oclgrind or not way.is_simulated]
+    with tempfile.TemporaryDirectory(prefix="costream-test-") as scratch:
+        bench = Bench(tools.costreamc, tools.device, Path(scratch))
+        try:
+            Trial(bench, result).run(ways, steps, bool(options.stats) and seed % options.stats == 0)
+        except Failure as failure:
+            result.failure = str(failure)
+            result.seconds = cpu_seconds() - start
+            if options.folder and isinstance(failure, Mismatch):
+                test = reproducer(bench, failure, options.shrink)
+                (options.folder / f"{seed}.cos").write_text(test)
+    result.seconds = result.seconds or cpu_seconds() - start
+    return result
 
 
-def check_program(tools: Toolchain, seed: int, size: int, flags: list[str], folder: Path) -> None:
-    rng = random.Random(seed)
-    program = random_program(rng, size)
-    source = folder / "program.cos"
-    source.write_text(program.text)
-    strict = tools.compile(source, ["--fp=strict", *flags], folder).native
-    fast = tools.compile(source, flags, folder)
-
-    def interpret(length: int) -> list[Tokens]:
-        write_inputs(program, length, rng, folder)
-        return run(tools.interpreter(source), program, [], folder)
-
-    def compare(runner: Runner, want: list[Tokens], *args: str) -> None:
-        mode, tolerance = ("strict", 0.0) if runner is strict else ("fast", program.tolerance)
-        got = run(runner, program, list(args), folder)
-        for port, a, b in zip(program.outputs, got, want, strict=True):
-            if problem := difference(port, a, b, tolerance):
-                raise Failure(f"{' '.join([runner.name, f'--fp={mode}', *args])}: {problem}")
-
-    # Deep windows and decimation can swallow thousands of tokens before the first output.
-    length = rng.randint(1000, 4000)
-    while min(map(len, want := interpret(length))) < 50:
-        if length > 5_000_000:
-            raise Failure(f"the interpreter gives next to no output for {length} tokens")
-        length *= 3
-    compare(strict, want)
-    for expansion in (rng.randint(1, 4), rng.randint(5, 200)):
-        compare(strict, want, f"--expansion={max(expansion, length // MOST_BATCHES)}")
-    if fast.simulated:
-        compare(fast.simulated, want)
-    compare(strict, interpret(rng.randrange(length // 4)), "--expansion=1")
-    want = interpret(length + rng.randint(10_000, 30_000))
-    compare(strict, want)
-    if program.tolerance is not None:
-        compare(fast.native, want, f"--expansion={rng.randint(100, 5000)}")
+def parse_seeds(text: str) -> list[int]:
+    spans = [part.split("-") for part in text.split(",")]
+    return [seed for span in spans for seed in range(int(span[0]), int(span[-1]) + 1)]
 
 
-def check_seed(options: argparse.Namespace, seed: int, folder: Path) -> None:
-    flags = shlex.split(options.compile)
-    try:
-        check_program(Toolchain.from_options(options), seed, options.size, flags, folder)
-    except Failure:
-        if options.keep:
-            shutil.copytree(folder, options.keep / str(seed), dirs_exist_ok=True)
-        raise
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    Toolchain.add_options(parser)
+    parser.add_argument("--seeds", type=parse_seeds, default="0-9", help="such as 0-19999 or 7,9")
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--folder", type=Path, help="for the log and the failures")
+    parser.add_argument("--seconds", type=float, default=math.inf, help="start no program later")
+    parser.add_argument("--ways", default="", metavar="PATTERN", help="only those that match")
+    parser.add_argument(
+        "--stats",
+        type=int,
+        default=0,
+        metavar="N",
+        help="ask which steps fire in every Nth program",
+    )
+    parser.add_argument("--shrink", action=argparse.BooleanOptionalAction, default=True)
+    return parser.parse_args()
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    Toolchain.add_options(parser)
-    parser.add_argument("--seed", type=int, default=0, help="the number of the first program")
-    parser.add_argument("--count", type=int, default=10)
-    parser.add_argument("--size", type=int, default=10, help="operators in a program, roughly")
-    parser.add_argument("--compile", default="", metavar="FLAGS", help="more compiler flags")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="where to leave failing programs")
-    options = parser.parse_args()
-    seeds = range(options.seed, options.seed + options.count)
-    return run_tests((f"--seed {seed}", partial(check_seed, options, seed)) for seed in seeds)
+    options = parse_options()
+    log = Path(os.devnull)
+    if options.folder:
+        options.folder.mkdir(parents=True, exist_ok=True)
+        log = options.folder / LOG
+    if shutil.which("ld.gold"):  # It links a program in half the time.
+        os.environ.setdefault("CXX", "c++ -fuse-ld=gold")
+    attempt = partial(
+        try_seed,
+        options,
+        optional_steps(options.costreamc.resolve()),
+        time.time() + options.seconds,
+    )
+    with log.open("a", buffering=1) as file, Pool(options.jobs) as pool:
+        logged = [Result(**json.loads(line)) for line in log.read_text().splitlines()]
+        # A seed that failed is tried again, since the compiler may have been mended.
+        results = {result.seed: result for result in logged}
+        waiting = [seed for seed in options.seeds if seed not in results or results[seed].failure]
+        for result in filter(None, pool.imap_unordered(attempt, waiting)):
+            results[result.seed] = result
+            file.write(json.dumps(asdict(result)) + "\n")
+            if result.failure:
+                print(f"FAILED --seeds={result.seed}: {result.failure}", flush=True)
+    print(summarise(list(results.values())))
+    return int(any(result.failure for result in results.values()))
 
 
 if __name__ == "__main__":

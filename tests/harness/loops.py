@@ -1,4 +1,4 @@
-"""Compares large firings with the interpreter: the sections of tests/loops.txt, or random ones."""
+"""Compares the large firings of tests/loops.txt with the interpreter, a section in each program."""
 
 import argparse
 import re
@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from random_loops import LENGTH, random_firing
 from toolchain import ROOT, Failure, Runner, Toolchain, execute, run_tests
 
+LENGTH = 1080
 HEAD = f"""#define N {LENGTH}
 #define H 30
 #define W (N / H)
@@ -108,30 +108,11 @@ def check_section(
                 raise Failure(f"{case}\n{runner.name}: [{at}] is {a[at]}, not {b[at]}")
 
 
-def check_fault(tools: Toolchain, seed: int, folder: Path) -> None:
-    """Both runs must end alike: well, or at one place after the same output."""
-    source = folder / "program.cos"
-    source.write_text(Section("", "int", [random_firing(seed, faults=True)]).program())
-    np.random.default_rng(seed).integers(-(2**31), 2**31, 40 * LENGTH, "i4").tofile(
-        folder / "in.bin"
-    )
-    outcomes = []
-    for runner in (tools.interpreter(source), tools.compile(source, [], folder).native):
-        command = [*runner.command, "--quiet", "--in=in.bin", "--out=-", "--out-format=txt"]
-        done = execute(command, folder, status=None)
-        outcomes.append((done.returncode, re.findall(r":\d+:\d+: error", done.stderr), done.stdout))
-    if outcomes[0] != outcomes[1]:
-        raise Failure(f"{source.read_text()}\n{outcomes[1][:2]}, expected {outcomes[0][:2]}")
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     Toolchain.add_options(parser)
-    parser.add_argument("sections", nargs="*")
+    parser.add_argument("sections", nargs="+")
     parser.add_argument("--disable", help="steps to compile without")
-    parser.add_argument("--seed", type=int, default=0, help="of the first random firing")
-    parser.add_argument("--random", type=int, default=0, help="programs of six random firings")
-    parser.add_argument("--faults", type=int, default=0, help="random firings that may fault")
     options = parser.parse_args()
     tools = Toolchain.from_options(options)
     flags = [f"--disable={options.disable}"] if options.disable else []
@@ -140,11 +121,6 @@ def main() -> int:
         tests.append((section.name, partial(check_section, tools, section, flags, not flags)))
         if section.type == "float" and not flags:
             tests.append(("strict", partial(check_section, tools, section, ["--fp=strict"], False)))
-    for seed in range(options.seed, options.seed + 6 * options.random, 6):
-        section = Section("random", "int", [random_firing(seed + n) for n in range(6)])
-        tests.append((f"seed {seed}", partial(check_section, tools, section, flags, False)))
-    for seed in range(options.seed, options.seed + options.faults):
-        tests.append((f"fault {seed}", partial(check_fault, tools, seed)))
     return run_tests(tests)
 
 

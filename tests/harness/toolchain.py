@@ -22,7 +22,7 @@ class Failure(Exception):
 
 
 def execute(
-    command: Words, folder: Path, status: int | None = 0
+    command: Words, folder: Path, status: int | None = 0, seconds: float = HANG_SECONDS
 ) -> subprocess.CompletedProcess[str]:
     """Runs `command` in `folder`, and fails unless it exits with `status`, if there is one."""
     words = [str(word) for word in command]
@@ -34,7 +34,7 @@ def execute(
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            timeout=HANG_SECONDS,
+            timeout=seconds,
             check=False,
         )
     except subprocess.TimeoutExpired:

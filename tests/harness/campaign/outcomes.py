@@ -1,0 +1,127 @@
+"""What a run leaves, and whether that agrees with the interpreter."""
+
+import re
+import shlex
+import signal
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from campaign.inputs import Stimulus, Tokens, layout
+from generator.graphs import Program
+from toolchain import Failure, Words, execute
+
+SOURCE = "program.cos"
+HANG_SECONDS = 120
+FAULT = re.compile(rf"{SOURCE}:(\d+):(\d+): error: ")
+#: Under --fp=fast a float may be off by this many times the largest error of the program's own
+#: rounding, plus this many roundings of the largest value. The second covers results that the
+#: program's order happens to get exactly, such as x - x.
+OWN_ERRORS, ROUNDINGS = 16, 64
+
+
+class OutOfTime(Failure):
+    """A run reached the limit that its way sets on CPU time."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    #: By port. After a fault, what was produced before it.
+    tokens: dict[str, Tokens]
+    prints: list[str]
+    #: Its line and column.
+    fault: tuple[int, int] | None
+
+
+def run(
+    command: Words, program: Program, stimulus: Stimulus, folder: Path, wide: bool = False
+) -> Outcome:
+    flags = ["--quiet", *stimulus.write(program, folder, wide)]
+    flags += [f"--out={port.name}={port.name}.out.bin" for port in program.outputs]
+    for file in folder.glob("*.out.bin*"):
+        file.unlink()
+    done = execute([*command, *flags], folder, status=None, seconds=HANG_SECONDS)
+    if done.returncode == -signal.SIGXCPU:
+        raise OutOfTime
+    place = FAULT.search(done.stderr)
+    if done.returncode != bool(place):
+        raise Failure(
+            f"ended with {done.returncode}: {done.stderr[:2000]}\n{shlex.join(done.args)}"
+        )
+    tokens = {}
+    for port in program.outputs:
+        file = folder / f"{port.name}.out.bin{'.partial' * bool(place)}"
+        if not (file.exists() or place):
+            raise Failure(f"wrote no {file.name}")
+        tokens[port.name] = np.frombuffer(
+            file.read_bytes() if file.exists() else b"", layout(port, wide)
+        )
+    prints = done.stdout.replace("-nan", "nan").splitlines()
+    return Outcome(tokens, prints, (int(place[1]), int(place[2])) if place else None)
+
+
+@dataclass(frozen=True)
+class Reference:
+    outcome: Outcome
+    #: By port and field. The rest must have the same bits.
+    tolerances: dict[tuple[str, str], float] = field(default_factory=dict)
+    #: The largest of them, as a share of its field's peak.
+    slack: float = 0
+
+
+def peak_of(values: Tokens) -> float:
+    return float(np.abs(values[np.isfinite(values)]).max(initial=0))
+
+
+def interpret(costreamc: Path, program: Program, stimulus: Stimulus, folder: Path) -> Reference:
+    command: Words = [costreamc, "run", SOURCE, "--interpret"]
+    plain = run([*command, "--"], program, stimulus, folder)
+    floats = [
+        (p.name, s.text) for p in program.outputs for s in p.token.scalars() if s.type.is_float
+    ]
+    if program.strict or not floats:
+        return Reference(plain)
+    wide = run([*command, "-DWIDE", "--"], program, stimulus, folder, wide=True)
+    tolerances, slack = {}, 0.0
+    for port, name in floats:
+        values = plain.tokens[port][name]
+        own, scale = peak_of(values - wide.tokens[port][name]), max(peak_of(values), 1)
+        tolerances[port, name] = OWN_ERRORS * own + ROUNDINGS * 2**-24 * scale
+        slack = max(slack, tolerances[port, name] / scale)
+    return Reference(plain, tolerances, slack)
+
+
+def mismatches(got: Tokens, want: Tokens, tolerance: float | None) -> NDArray[np.bool_]:
+    if tolerance is not None:  # Regrouping may lose a NaN, but must not spread one.
+        with np.errstate(invalid="ignore"):
+            return np.isfinite(want) & ~(np.abs(got - want) <= tolerance)
+    bits = f"u{want.itemsize}"  # IEEE 754 leaves the bits of a NaN open.
+    return (got.view(bits) != want.view(bits)) & ~(np.isnan(got) & np.isnan(want))
+
+
+def compare(got: Outcome, reference: Reference, in_chunks: bool) -> None:
+    """A push does all the firings that it can, so `in_chunks` operators take turns differently."""
+    want = reference.outcome
+    if got.fault != want.fault and not (in_chunks and got.fault and want.fault):
+        raise Failure(f"fault: at {got.fault}, expected at {want.fault}")
+    for port, expected in want.tokens.items():
+        count = min(len(got.tokens[port]), len(expected))
+        if len(got.tokens[port]) != len(expected) and not (in_chunks and want.fault):
+            raise Failure(
+                f"length: {port} has {len(got.tokens[port])} tokens, expected {len(expected)}"
+            )
+        for name in expected.dtype.names or ():
+            a, b = got.tokens[port][name][:count], expected[name][:count]
+            tolerance = reference.tolerances.get((port, name))
+            if len(wrong := np.flatnonzero(mismatches(a, b, tolerance))):
+                raise Failure(
+                    f"value: {port}[{wrong[0]}]{name} is {a[wrong[0]]!s}, expected {b[wrong[0]]!s} "
+                    f"within {tolerance or 0:.2g}; {len(wrong)} of {count} differ: {wrong[:12]}"
+                )
+    arrange = sorted if in_chunks else list
+    if arrange(got.prints) != arrange(want.prints) and not (in_chunks and want.fault):
+        pairs = zip([*got.prints, None], [*want.prints, None], strict=False)
+        line, (said, wanted) = next((n, pair) for n, pair in enumerate(pairs) if pair[0] != pair[1])
+        raise Failure(f"prints: line {line} is {said!r}, expected {wanted!r}")

@@ -1,0 +1,96 @@
+"""The ways to build and run a program. To test another, add a row to `WAYS`."""
+
+import random
+from dataclasses import dataclass, replace
+
+from generator.graphs import Program
+
+#: Halves the time that PoCL takes to build kernels.
+UNOPTIMISED = "POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable"
+OCLGRIND_LOG = "oclgrind.log"
+#: A few programs would take minutes to simulate. Those run in another way.
+OCLGRIND = f"prlimit --core=0 --cpu=3: oclgrind --data-races --num-threads 1 --log {OCLGRIND_LOG}"
+PUSHER = "PYTHONPATH={root}/python {python} {root}/tests/harness/pushes.py"
+#: Batches in a run with a set expansion, at most; each costs a launch of every kernel.
+MOST_BATCHES, MOST_SIMULATED_BATCHES = 200, 3
+#: What --param takes.
+SHAPES = {
+    "group-size": [32, 64, 128, 256],
+    "rounds": [1, 2, 4, 16],
+    "coarsening": [1, 2, 4, 12, 20, 32],
+    "registers": [24, 32, 48, 96, 160],
+    "stage-inputs": [0, 1],
+    "stage-outputs": [0, 1],
+}
+
+
+@dataclass(frozen=True)
+class Way:
+    name: str
+    target: str
+    #: How often it is drawn, among the ways of its target.
+    weight: int
+    #: Its words may hold {program}, {device}, {python} and the {root} of the source tree.
+    command: str
+    flags: tuple[str, ...] = ()
+
+    @property
+    def is_simulated(self) -> bool:
+        return "oclgrind" in self.command
+
+    @property
+    def is_library(self) -> bool:
+        return "--library" in self.flags
+
+
+WAYS = [
+    Way("device", "opencl", 1, "{program} --device={device}"),
+    Way("device, unoptimised", "opencl", 4, f"env {UNOPTIMISED} {{program}} --device={{device}}"),
+    Way("Oclgrind", "opencl", 10, f"{OCLGRIND} {{program}} --device=0"),
+    Way(
+        "library",
+        "opencl",
+        1,
+        f"env {UNOPTIMISED} {PUSHER} {{program}} --device={{device}}",
+        ("--library",),
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A way with all its choices made."""
+
+    way: Way
+    #: For the compiler, and for the program.
+    flags: tuple[str, ...]
+    args: tuple[str, ...] = ()
+
+    def without(self, unwanted: str) -> "Setting":
+        flags, args = (tuple(w for w in side if w != unwanted) for side in (self.flags, self.args))
+        return Setting(self.way, flags, args)
+
+    def with_random_args(self, rng: random.Random, length: int) -> "Setting":
+        """In a library, the expansion bounds the tokens of a push."""
+        args = [f"--threads={rng.choice([1, 2, 3, 8])}"]
+        least = 1 + length // (MOST_SIMULATED_BATCHES if self.way.is_simulated else MOST_BATCHES)
+        if rng.random() < 0.7:
+            args.append(
+                f"--expansion={least + rng.choice([0, rng.randrange(8), rng.randrange(3000)])}"
+            )
+        return replace(self, args=tuple(args))
+
+
+def draw_flags(rng: random.Random, program: Program, steps: list[str]) -> list[str]:
+    """For the compiler. `steps` are the names that --disable takes."""
+    flags = ["--fp=strict"] * program.strict
+    if disabled := rng.sample(steps, rng.choice([0, 0, 0, 0, 1, 2, 4, 8])):
+        flags.append(f"--disable={','.join(disabled)}")
+    for name in rng.sample(list(SHAPES), rng.choice([0, 0, 0, 1, 2, 4])):
+        flags.append(f"--param={name}={rng.choice(SHAPES[name])}")
+    return flags
+
+
+def draw_setting(rng: random.Random, ways: list[Way], flags: list[str]) -> Setting:
+    way = rng.choices(ways, [way.weight for way in ways])[0]
+    return Setting(way, (f"--target={way.target}", *way.flags, *flags))

@@ -1,0 +1,12 @@
+"""Writes random valid programs. A seed always gives the same one.
+
+| Module | Writes |
+|---|---|
+| `graphs` | `Main`, pipelines, split-joins and hand-wired streams |
+| `operators` | One operator, which the next three fill in |
+| `forms`, `large_forms` | How its outputs follow from its window |
+| `features`, `states` | What else it does: state, effects, calls and faults |
+| `spellings` | Renamed and mutated lines of tests/state.txt and tests/loops.txt |
+| `nests`, `statements` | Loop nests over arrays, and arbitrary C |
+| `values` | Token types, and the expressions that mix their fields |
+"""

@@ -1,0 +1,115 @@
+"""Operators with large windows or firings. Each pushes what it pops, and chooses how much."""
+
+import random
+from dataclasses import dataclass
+
+from generator import spellings
+from generator.forms import Form, permutation, weighted_sum, weights
+from generator.nests import random_nests
+from generator.operators import Path
+from generator.text import block, loop
+from generator.values import INT, Scalar, Token, Value
+
+
+def long_filter(path: Path) -> list[str]:
+    return weighted_sum(path, most_taps=path.peek)
+
+
+def echoes(path: Path) -> list[str]:
+    """Reads a few short stretches of a long window."""
+    kind, taps = path.any_type(), path.rng.randint(8, 30)
+    starts = [0, path.rng.randrange(path.peek - taps), path.peek - taps]
+    table = weights(path, kind, len(starts), taps)
+    terms = [
+        f"sum += {table}[{row}][i] * {path.mixer.mix(kind, path.read(f'{start} + i'))};"
+        for row, start in enumerate(starts)
+    ]
+    return [f"{kind.name} sum = 0;", *loop("i", taps, terms), *path.write(0, [Value("sum", kind)])]
+
+
+def long_sum(path: Path) -> list[str]:
+    kind = path.any_type()
+    term = f"{weights(path, kind, 1, path.peek)}[0][i] * {path.mixer.mix(kind, path.read('i'))}"
+    total = [f"{kind.name} sum = 0;", *loop("i", path.peek, [f"sum += {term};"])]
+    return total + path.each_output(Value("sum", kind))
+
+
+def load(path: Path, kind: Scalar, array: str) -> list[str]:
+    fill = f"{array}[j] = {path.mixer.mix(kind, path.read('j'))};"
+    return [f"{kind.name} {array}[{path.pop}];", *loop("j", path.pop, [fill])]
+
+
+def store(path: Path, kind: Scalar, array: str) -> list[str]:
+    return loop("j", path.push, path.write("j", [Value(f"{array}[j]", kind)]))
+
+
+def network(path: Path) -> list[str]:
+    """Stages of butterflies, as in a transform."""
+    kind = path.any_type()
+    u, v = Value("u", kind), Value("v", kind)
+    twist = " * (1 - j % 8 * 0.03125f)" if kind.is_float else " * (2 * j + 1)"
+    pair = [
+        f"{kind.name} u = a[b * 2 * span + j], v = a[b * 2 * span + j + span]{twist};",
+        f"a[b * 2 * span + j] = {path.mixer.mix(kind, [u, v])};",
+        f"a[b * 2 * span + j + span] = {path.mixer.mix(kind, [v, u])};",
+    ]
+    stage = loop("b", f"{path.pop // 2} / span", loop("j", "span", pair))
+    stages = loop("s", path.pop.bit_length() - 1, ["int span = 1 << s;", *stage])
+    return load(path, kind, "a") + stages + store(path, kind, "a")
+
+
+def matrix_product(path: Path) -> list[str]:
+    kind = path.any_type()
+    n = path.rng.choice([d for d in range(4, 49) if path.pop % d == 0])
+    add = f"b[y * {n} + x] += a[y * {n} + i] * {weights(path, kind, n, n)}[x][i];"
+    body = [add]
+    for index, count in path.rng.sample([("y", path.pop // n), ("x", n), ("i", n)], 3):
+        body = loop(index, count, body)
+    product = [f"{kind.name} b[{path.pop}];", *body]
+    return load(path, kind, "a") + product + store(path, kind, "b")
+
+
+def adapt(path: Path, kind: Scalar, code: list[str]) -> list[str]:
+    """Fits code that turns `In[i].x` into `Out[i].x`, both of `kind`, to the real tokens."""
+    if path.rng.random() < 0.7:
+        path.op.work.append(f"int unused = {spellings.UNKNOWN};")  # So that it keeps its loops.
+    if path.source.token == path.result.token == Token(((kind, None),)) and not path.op.results:
+        return [line.replace("].x", "].f0") for line in code]
+    code = [
+        line.replace("].x", "]").replace("In[", "from[").replace("Out[", "into[") for line in code
+    ]
+    head = [*load(path, kind, "from"), f"{kind.name} into[{path.push}];"]
+    return head + block("", code) + store(path, kind, "into")
+
+
+def loop_nests(path: Path) -> list[str]:
+    return adapt(path, INT, random_nests(path.rng, path.pop, path.op.unit.may_fault))
+
+
+def spelled_firing(path: Path) -> list[str]:
+    kind, work = spellings.random_firing(path.op, path.any_type())
+    return adapt(path, kind, [" ".join(work.split())])
+
+
+@dataclass(frozen=True)
+class LargeForm:
+    form: Form
+    weight: int
+    pops: list[int]
+    overlaps: range = range(1)
+
+    def rates(self, rng: random.Random) -> tuple[int, int]:
+        pop = rng.choice(self.pops)
+        return pop + rng.choice(self.overlaps), pop
+
+
+LARGE_FORMS = [
+    LargeForm(long_filter, 3, [1], range(300, 900)),
+    LargeForm(echoes, 1, [1], range(9_000, 20_000)),
+    LargeForm(long_sum, 2, [256, 500, 1024], range(3)),
+    LargeForm(network, 3, [32, 64, 256, 256, 1024, 4096, 8192]),
+    LargeForm(matrix_product, 2, [64, 144, 256, 600]),
+    LargeForm(permutation, 1, [96 * 160, 128 * 128, 100 * 90]),
+    LargeForm(loop_nests, 6, [64, 200, 512, 1080], range(2)),
+    LargeForm(spelled_firing, 6, [spellings.FIRING_LENGTH]),
+]
