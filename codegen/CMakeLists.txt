@@ -11,6 +11,7 @@ add_library(costream_codegen STATIC
   LateTables.cpp
   LoopedKernel.cpp
   Module.cpp
+  OperatorPrinter.cpp
   PlanPrinter.cpp
   Prelude.cpp
   SharedCode.cpp
@@ -20,5 +21,11 @@ add_library(costream_codegen STATIC
   StmtPrinter.cpp
   TileWriter.cpp
   TiledKernel.cpp
+  native/FormFunction.cpp
+  native/NativeCode.cpp
+  native/NativeLoops.cpp
+  native/NativeProgram.cpp
+  native/StripKernel.cpp
+  native/VectorPrinter.cpp
 )
 target_link_libraries(costream_codegen PUBLIC costream_schedule)

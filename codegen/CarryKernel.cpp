@@ -57,8 +57,9 @@ constexpr std::string_view shareCode = R"(    shares[id] = sum;
     barrier(CLK_LOCAL_MEM_FENCE);
 )";
 
-/// Statements that join `a` and `b`, which is `blocks` long, in `sum`.
-std::string printJoin(const ScanRule &rule, int64_t blocks) {
+} // namespace
+
+std::string printJoin(Dialect dialect, const ScanRule &rule, int64_t blocks) {
   DataflowBuilder builder;
   std::array<Summary, 2> operands;
   for (int32_t side = 0; side < 2; ++side)
@@ -73,16 +74,16 @@ std::string printJoin(const ScanRule &rule, int64_t blocks) {
     if (term.isLeaf()) {
       names.push_back(term.kind == Term::Kind::Load
                           ? fmt::format("{}.w{}", "ab"[term.source], term.offset())
-                          : printLiteral(Dialect::OpenCL, term.value()));
+                          : printLiteral(dialect, term.value()));
       continue;
     }
     std::vector<std::string> arguments;
     for (Use operand : term.operands())
       arguments.push_back(names[operand.term]);
-    const std::string value = printOp(Dialect::OpenCL, term.op, term.type,
-                                      builder[term.operands().back()].type, arguments);
+    const std::string value =
+        printOp(dialect, term.op, term.type, builder[term.operands().back()].type, arguments);
     names.push_back(fmt::format("t{}", names.size()));
-    text += fmt::format("      {} {} = {};\n", typeName(Dialect::OpenCL, term.type), names.back(),
+    text += fmt::format("      {} {} = {};\n", typeName(dialect, term.type), names.back(),
                         withoutParentheses(value));
   }
   for (size_t word = 0; word < results.size(); ++word)
@@ -90,27 +91,30 @@ std::string printJoin(const ScanRule &rule, int64_t blocks) {
   return text;
 }
 
-} // namespace
-
-Kernel printCarryKernel(const Scan &scan) {
-  const ScanRule &rule = *scan.rule;
+ScanWords printScanWords(Dialect dialect, const ScanRule &rule) {
   std::string members;
   std::vector<std::string> initial;
   for (Value word : rule.initial) {
-    members += fmt::format(" {} w{};", typeName(Dialect::OpenCL, word.type), initial.size());
-    initial.push_back(printLiteral(Dialect::OpenCL, word));
+    members += fmt::format(" {} w{};", typeName(dialect, word.type), initial.size());
+    initial.push_back(printLiteral(dialect, word));
   }
+  return {members, fmt::to_string(fmt::join(initial, ", "))};
+}
+
+Kernel printCarryKernel(const Scan &scan) {
+  const ScanRule &rule = *scan.rule;
+  const ScanWords words = printScanWords(Dialect::OpenCL, rule);
   std::string joinShares;
   for (int64_t distance = 1; distance < lanes; distance *= 2)
-    joinShares +=
-        fmt::format(fmt::runtime(shareCode), fmt::arg("distance", distance),
-                    fmt::arg("join", printJoin(rule, distance * tilesPerLane * scan.blocks)));
+    joinShares += fmt::format(
+        fmt::runtime(shareCode), fmt::arg("distance", distance),
+        fmt::arg("join", printJoin(Dialect::OpenCL, rule, distance * tilesPerLane * scan.blocks)));
   return {.name = "carry",
           .description = "Turns the summary of each tile into the state before each tile.",
-          .code = fmt::format(fmt::runtime(carryCode), fmt::arg("members", members),
-                              fmt::arg("initial", fmt::join(initial, ", ")),
-                              fmt::arg("lanes", lanes), fmt::arg("share", tilesPerLane),
-                              fmt::arg("joinTile", printJoin(rule, scan.blocks)),
+          .code = fmt::format(fmt::runtime(carryCode), fmt::arg("members", words.members),
+                              fmt::arg("initial", words.initial), fmt::arg("lanes", lanes),
+                              fmt::arg("share", tilesPerLane),
+                              fmt::arg("joinTile", printJoin(Dialect::OpenCL, rule, scan.blocks)),
                               fmt::arg("joinShares", joinShares)),
           .groupSize = lanes,
           .itemsPerTile = lanes};

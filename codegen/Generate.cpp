@@ -6,6 +6,7 @@
 #include "codegen/Text.h"
 
 #include <fmt/format.h>
+#include <llvm/ADT/STLExtras.h>
 
 namespace costream {
 namespace {
@@ -27,13 +28,10 @@ using Pointer = char *;
 
 // Makes `symbol` the bytes of `file`, followed by a zero.
 #define EMBED(symbol, file)                                                   \
-  __asm__(".pushsection .rodata\n.balign 16\ncostream." #symbol ":\n"         \
+  __asm__(".pushsection .rodata\n.balign 16\n.globl costream." #symbol "\n"   \
+          ".hidden costream." #symbol "\ncostream." #symbol ":\n"             \
           ".incbin \"" file "\"\n.byte 0\n.popsection");                      \
   extern const char symbol[] __asm__("costream." #symbol) __attribute__((visibility("hidden")))
-EMBED(kernelSource, "kernels.cl");
-EMBED(kernelTables, "tables.bin");
-EMBED(tables, "host_tables.bin");
-
 )";
 
 std::string asText(const Bytes &bytes) {
@@ -41,14 +39,15 @@ std::string asText(const Bytes &bytes) {
 }
 
 std::string printOptions(const DeviceProgram &device, const Settings &settings) {
-  return fmt::format("plan.kernelSource = kernelSource;\n"
-                     "plan.tables = {{kernelTables, {}}};\n"
-                     "plan.needsDoubles = {};\n"
-                     "plan.strictFloats = {};\n"
+  const std::string forOpenCL = fmt::format("plan.kernelSource = kernelSource;\n"
+                                            "plan.tables = {{kernelTables, {}}};\n"
+                                            "plan.needsDoubles = {};\n",
+                                            device.tables.size(), usesDoubles(device.source));
+  return fmt::format("{}plan.strictFloats = {};\n"
                      "plan.pinning = {};\n"
                      "plan.overlap = {};\n"
                      "plan.hoisting = {};\n",
-                     device.tables.size(), usesDoubles(device.source), settings.strictFloats,
+                     settings.buildsOpenCL() ? forOpenCL : "", settings.strictFloats,
                      settings.enables("pinning"), settings.enables("overlap"),
                      settings.enables("hoisting"));
 }
@@ -73,11 +72,17 @@ std::vector<GeneratedFile> generate(const StreamGraph &graph, const Rates &rates
                                     const Settings &settings, const Diagnostics &diags,
                                     std::string_view library) {
   FaultSites sites;
-  const DeviceProgram device = printDeviceProgram(graph, partition, diags, sites);
+  const DeviceProgram device = settings.buildsOpenCL()
+                                   ? printDeviceProgram(graph, partition, diags, sites)
+                                   : DeviceProgram{};
+  const NativeProgram native =
+      settings.buildsNative() ? printNativeProgram(graph, rates, partition, settings, diags, sites)
+                              : NativeProgram{};
   Module host(Dialect::Cpp, diags, sites);
+  host.declareGlobals(graph.globals);
   const HostOperators operators = printHostOperators(graph, partition, settings, host);
-  const PrintedPlan plan =
-      printPlan({graph, rates, partition, schedule, operators, device, sites}, host);
+  const PrintedPlan plan = printPlan(
+      {graph, rates, partition, schedule, operators, device, native, sites, settings}, host);
   const std::string description =
       "Plan plan;\n" + plan.assignments + printOptions(device, settings) + "return plan;\n";
   const std::string entry =
@@ -85,20 +90,40 @@ std::vector<GeneratedFile> generate(const StreamGraph &graph, const Rates &rates
           ? "int main(int argc, char **argv) { return runProgram(describePlan(), argc, argv); }\n"
           : printEntry(graph, library);
   const std::string code = host.text() + operators.definitions;
-  std::vector<GeneratedFile> files{
-      {std::string(hostSourceName), fmt::format("{}{}{}{}\nstatic Plan describePlan() {}\n\n{}",
-                                                hostHeader, printPrelude(Dialect::Cpp, code), code,
-                                                plan.tables, braced(description), entry)},
-      {"kernels.cl", device.source},
-      {"tables.bin", asText(device.tables)},
-      {"host_tables.bin", asText(host.tables().contents())}};
+  std::vector<GeneratedFile> files{{std::string(hostSourceName)}};
+  std::string embeddings;
+  auto embed = [&](std::string_view symbol, GeneratedFile file) {
+    embeddings += fmt::format("EMBED({}, \"{}\");\n", symbol, file.name);
+    files.push_back(std::move(file));
+  };
+  if (settings.buildsOpenCL()) {
+    embed("kernelSource", {"kernels.cl", device.source});
+    embed("kernelTables", {"tables.bin", asText(device.tables)});
+  }
+  embed("tables", {"host_tables.bin", asText(host.tables().contents())});
+  if (!native.files.empty())
+    embed("nativeTables", {"native_tables.bin", asText(native.tables)});
+  llvm::append_range(files, native.files);
+  files[0].contents =
+      fmt::format("{}{}\n{}{}{}\nstatic Plan describePlan() {}\n\n{}", hostHeader, embeddings,
+                  printPrelude(Dialect::Cpp, code), code, plan.tables, braced(description), entry);
   if (!library.empty())
     files.push_back({std::string(exportsName),
                      fmt::format("{{ global: {}; local: *; }};\n", entryOf(library))});
   return files;
 }
 
-GeneratedFile generateCMakeLists(const BuildInputs &inputs) {
+GeneratedFile generateCMakeLists(std::span<const GeneratedFile> files, const BuildInputs &inputs) {
+  std::string natives;
+  std::vector<std::string_view> embedded;
+  for (const GeneratedFile &file : files.subspan(1))
+    if (file.isSource())
+      natives +=
+          fmt::format("target_sources(program PRIVATE {0})\n"
+                      "set_property(SOURCE {0} PROPERTY COMPILE_OPTIONS {1} {2})\n",
+                      file.name, fmt::join(hostCompilerFlags, " "), fmt::join(file.flags, " "));
+    else
+      embedded.push_back(file.name);
   std::string link;
   for (const std::string &item : inputs.link) {
     const bool isSource = item.ends_with(".c") || item.ends_with(".cc") || item.ends_with(".cpp") ||
@@ -119,7 +144,7 @@ project(program C CXX)
 set_target_properties(program PROPERTIES OUTPUT_NAME {1} PREFIX "" SUFFIX "")
 target_include_directories(program PRIVATE {2})
 # The assembler embeds the kernels and the tables.
-set(embedded kernels.cl tables.bin host_tables.bin)
+set(embedded {6})
 list(TRANSFORM embedded PREPEND "${{PROJECT_SOURCE_DIR}}/")
 set_source_files_properties({0} PROPERTIES
   COMPILE_OPTIONS "{3};-Xassembler;-I${{PROJECT_SOURCE_DIR}}"
@@ -127,8 +152,9 @@ set_source_files_properties({0} PROPERTIES
 {4})",
                       hostSourceName, quoteForCMake(inputs.fileName, /*isInList=*/false),
                       quoteForCMake(inputs.includeDirectory), fmt::join(hostCompilerFlags, ";"),
-                      link,
-                      inputs.isLibrary ? "add_library(program SHARED" : "add_executable(program")};
+                      natives + link,
+                      inputs.isLibrary ? "add_library(program SHARED" : "add_executable(program",
+                      fmt::join(embedded, " "))};
 }
 
 } // namespace costream

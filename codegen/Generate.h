@@ -10,10 +10,13 @@ class Diagnostics;
 struct GeneratedFile {
   std::string name;
   std::string contents;
+  std::vector<std::string> flags; ///< For a source file, after `hostCompilerFlags`.
+
+  bool isSource() const { return name.ends_with(".cpp"); }
 };
 
-/// The one file to compile. It embeds the others with `.incbin`, so their folder must be the
-/// compiler's working directory or on the assembler's path (`-Wa,-I`).
+/// The file with the plan. It embeds those that are no source with `.incbin`, so their folder must
+/// be the compiler's working directory or on the assembler's path (`-Wa,-I`).
 constexpr std::string_view hostSourceName = "program.cpp";
 
 /// A library's version script.
@@ -25,7 +28,8 @@ constexpr std::string_view hostCompilerFlags[] = {"-std=c++20",           "-O2",
                                                   "-fno-strict-aliasing", "-fno-math-errno",
                                                   "-fno-finite-loops"};
 
-/// Gives program.cpp, kernels.cl, and the constants of each side: tables.bin and host_tables.bin.
+/// Gives program.cpp and host_tables.bin; for OpenCL, kernels.cl and tables.bin; and for native
+/// kernels, their source files and native_tables.bin.
 /// `diags` is only asked for source positions. With the name of a `library`, the program is one,
 /// and there is also a list of its exports for the linker.
 std::vector<GeneratedFile> generate(const StreamGraph &graph, const Rates &rates,
@@ -43,6 +47,6 @@ struct BuildInputs {
 };
 
 /// A CMakeLists.txt that builds the files of `generate`.
-GeneratedFile generateCMakeLists(const BuildInputs &inputs);
+GeneratedFile generateCMakeLists(std::span<const GeneratedFile> files, const BuildInputs &inputs);
 
 } // namespace costream

@@ -56,6 +56,11 @@ std::string Module::nameOfStruct(const Type &type) {
   return entry->second;
 }
 
+void Module::declareGlobals(std::span<const VariableRef> globals) {
+  for (const VariableRef &global : globals)
+    nameOf(*global);
+}
+
 const std::string &Module::nameOf(const Variable &global) {
   const auto [entry, isNew] = names_.try_emplace(&global);
   if (isNew) {

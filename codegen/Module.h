@@ -52,6 +52,8 @@ public:
 
   /// The struct that holds the globals of one run.
   static constexpr std::string_view globalsType = "GlobalVariables";
+  /// Fixes their order, so that several modules agree on it.
+  void declareGlobals(std::span<const VariableRef> globals);
   /// Needs a `Global` or an `Extern`, and gives its member of `globalsType`.
   const std::string &nameOf(const Variable &global);
   const std::string &nameOf(const Function &function);

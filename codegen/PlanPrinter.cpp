@@ -1,6 +1,7 @@
 #include "codegen/PlanPrinter.h"
 
 #include "partition/Demands.h"
+#include "partition/native/CoreModel.h"
 
 #include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
@@ -29,7 +30,11 @@ public:
     addPlacements("onThreads", partition.placements.onThreads);
     addPlacements("onDevices", partition.placements.onDevices);
     addPlacements("onRanks", partition.placements.onRanks);
-    addKernels();
+    if (settings.buildsOpenCL())
+      addKernels();
+    if (settings.buildsNative())
+      addNativeKernels();
+    addTable("KernelPort", "kernelPorts", ports_);
     addLateTables();
     addFaultSites();
     addGlobals();
@@ -121,10 +126,12 @@ private:
         kind = first.isPort() ? "Port" : "Kernel";
       std::string_view name = first.isRouter() ? nodeKinds[size_t(first.kind)] : first.name;
       if (kernel >= 0)
-        name = device.kernels[kernel].name;
+        name = settings.buildsOpenCL() ? device.kernels[kernel].name
+                                       : native.variants[0].kernels[kernel].name;
       rows.push_back(fmt::format("{{Task::Kind::{}, {}, {}, {}, {:.3e}, {}, {}}}", kind,
                                  printString(name), addIndices(region.nodes), kernel,
-                                 partition.costs[id], schedule.stages[id], addDemands(region)));
+                                 partition.costs[id], schedule.stages[id],
+                                 settings.buildsOpenCL() ? addDemands(region) : "{}"));
     }
     addTable("Task", "tasks", rows);
     addTable("Demand", "demands", demands_);
@@ -160,39 +167,77 @@ private:
     return passes.empty() ? "" : fmt::format(", {{{}{}}}", kernel.scanRowBytes, passes);
   }
 
+  /// A `Range` of `Plan::kernelPorts`.
+  std::string addPorts(const Region &region, const std::vector<Kernel::Port> &ports) {
+    auto port = ports.begin();
+    for (const EdgeId edge : llvm::concat<const EdgeId>(region.inputs, region.outputs)) {
+      ports_.push_back(
+          fmt::format("{{{}, {}, {}, {}}}", edge, port->advance, port->reach, port->lead));
+      ++port;
+    }
+    return fmt::format("{{{}, {}}}", ports_.size() - ports.size(), ports.size());
+  }
+
+  /// The program takes the first variant that its CPU can run.
+  void addNativeKernels() {
+    std::string_view keyword = "if";
+    result_.assignments += "plan.native = &nativeBackend;\n";
+    for (const auto &[vectors, kernels] : native.variants) {
+      const std::string_view space = core::unitOf(vectors).name;
+      auto declare = [&](const std::string &function) {
+        result_.tables += fmt::format("namespace {} {{ NativeFunction {}; }}\n", space, function);
+        return fmt::format("{}::{}", space, function);
+      };
+      Rows rows;
+      for (const Region &region : partition.regions)
+        if (region.kind != Region::Kind::Host)
+          rows.push_back(printNativeKernel(region, kernels[rows.size()], declare));
+      define("NativeKernel", fmt::format("{}Kernels", space), rows);
+      result_.assignments +=
+          fmt::format("{} ({})\n  plan.nativeKernels = {}Kernels;\n",
+                      std::exchange(keyword, "else if"), printSupportTest(vectors), space);
+    }
+  }
+
+  std::string printNativeKernel(const Region &region, const NativeKernel &kernel,
+                                llvm::function_ref<std::string(const std::string &)> declare) {
+    std::string row = fmt::format(
+        "{}, {}, {:.3e}, {}, {}, {}", declare(kernel.run), addPorts(region, kernel.ports),
+        kernel.cycles, kernel.leastTiles, kernel.scratchBytes,
+        kernel.numbers ? fmt::format("nativeTables + {}", *kernel.numbers) : "nullptr");
+    if (kernel.states.advance > 0) {
+      row += fmt::format(", {{}}, {{{}, {}, {}", kernel.states.advance, kernel.states.reach,
+                         declare(kernel.summarise));
+      row += fmt::format(", {}}}", declare(kernel.carry));
+    }
+    return "{" + row + "}";
+  }
+
   void addKernels() {
     Rows kernels;
     Rows steps;
-    Rows ports;
     Rows launches;
     for (const Region &region : partition.regions) {
       if (region.kind == Region::Kind::Host)
         continue;
       const Kernel &kernel = device.kernels[kernels.size()];
-      kernels.push_back(fmt::format(
-          "{{{}, {}, {}, {{{}, {}}}, {{{}, {}}}, {}, {{{}, {}}}, {{{}, {}}}, {}{}}}",
-          printString(kernel.name), kernel.groupSize, kernel.itemsPerTile, ports.size(),
-          kernel.ports.size(), kernel.faults.first, kernel.faults.end - kernel.faults.first,
-          kernel.numbers.value_or(-1), launches.size(), kernel.earlier.size(), steps.size(),
-          kernel.earlierSteps.size(), kernel.scratchBytes, printScan(kernel)));
+      kernels.push_back(
+          fmt::format("{{{}, {}, {}, {}, {{{}, {}}}, {}, {{{}, {}}}, {{{}, {}}}, {}{}}}",
+                      printString(kernel.name), kernel.groupSize, kernel.itemsPerTile,
+                      addPorts(region, kernel.ports), kernel.faults.first,
+                      kernel.faults.end - kernel.faults.first, kernel.numbers.value_or(-1),
+                      launches.size(), kernel.earlier.size(), steps.size(),
+                      kernel.earlierSteps.size(), kernel.scratchBytes, printScan(kernel)));
       for (const Kernel &launch : kernel.earlier)
         launches.push_back(fmt::format("{{{}, {}, {}, {}}}", printLaunch(launch),
                                        launch.ports[1].advance, launch.ports[0].advance,
                                        launch.ports[0].reach));
       for (const Kernel &step : kernel.earlierSteps)
         steps.push_back(printLaunch(step));
-      auto port = kernel.ports.begin();
-      for (const std::vector<EdgeId> *edges : {&region.inputs, &region.outputs})
-        for (const EdgeId edge : *edges) {
-          ports.push_back(
-              fmt::format("{{{}, {}, {}, {}}}", edge, port->advance, port->reach, port->lead));
-          ++port;
-        }
     }
     result_.assignments += "plan.openCL = &openCLBackend;\n";
     addTable("Kernel", "kernels", kernels);
     addTable("Step", "steps", steps);
-    addTable("KernelPort", "kernelPorts", ports);
     addTable("EarlyLaunch", "earlyLaunches", launches);
   }
 
@@ -241,6 +286,7 @@ private:
   PrintedPlan result_;
   Rows indices_;
   Rows demands_;
+  Rows ports_;
   size_t indexCount_ = 0;
   int layouts_ = 0;
 };

@@ -3,6 +3,7 @@
 
 #include "codegen/DeviceProgram.h"
 #include "codegen/HostOperators.h"
+#include "codegen/native/NativeProgram.h"
 #include "schedule/Schedule.h"
 
 namespace costream {
@@ -14,7 +15,9 @@ struct PlanInputs {
   const Schedule &schedule;
   const HostOperators &operators;
   const DeviceProgram &device;
+  const NativeProgram &native;
   const FaultSites &sites;
+  const Settings &settings;
 };
 
 struct PrintedPlan {

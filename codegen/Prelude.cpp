@@ -31,11 +31,6 @@ constexpr IntegerHelper integerHelpers[] = {
 
 constexpr Scalar wideIntegers[] = {Scalar::I32, Scalar::U32, Scalar::I64, Scalar::U64};
 
-std::string suffixOf(Scalar type) {
-  const char integer = isSignedInteger(type) ? 'i' : 'u';
-  return fmt::format("{}{}", isFloat(type) ? 'f' : integer, sizeOf(type) * 8);
-}
-
 /// The identifiers and numbers in `code`.
 llvm::StringSet<> wordsOf(llvm::StringRef code) {
   llvm::StringSet<> words;
@@ -133,6 +128,11 @@ std::string printCheck(Dialect dialect, const Check &check) {
 }
 
 } // namespace
+
+std::string suffixOf(Scalar type) {
+  const char integer = isSignedInteger(type) ? 'i' : 'u';
+  return fmt::format("{}{}", isFloat(type) ? 'f' : integer, sizeOf(type) * 8);
+}
 
 std::string divisorCheckName(Scalar type) { return "checked_divisor_" + suffixOf(type); }
 

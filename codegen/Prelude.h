@@ -5,6 +5,9 @@
 
 namespace costream {
 
+/// Such as "i32" or "f64".
+std::string suffixOf(Scalar type);
+
 /// The helper for `op` on integers of `type`, such as "add_i32".
 std::string helperName(Op op, Scalar type);
 

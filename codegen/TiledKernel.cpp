@@ -16,17 +16,6 @@ namespace {
 constexpr size_t maxInlineLength = 48;
 constexpr size_t maxNamesListed = 6;
 
-/// The distinct names of the operators among `nodes`, in order.
-std::vector<std::string> operatorNames(const StreamGraph &graph, std::span<const NodeId> nodes) {
-  std::vector<std::string> names;
-  for (NodeId node : nodes) {
-    std::string name = identifierFrom(graph.nodes[node].name);
-    if (graph.nodes[node].op && names.size() < maxNamesListed && !llvm::is_contained(names, name))
-      names.push_back(name);
-  }
-  return names.empty() ? std::vector<std::string>{"route"} : names;
-}
-
 class Printer {
 public:
   Printer(const StreamGraph &graph, const Region &region, const Tiling &tiling, TablePool &pool)
@@ -192,6 +181,16 @@ int64_t lastOutputBytes(const Tiling &tiling) {
 }
 
 } // namespace
+
+std::vector<std::string> operatorNames(const StreamGraph &graph, std::span<const NodeId> nodes) {
+  std::vector<std::string> names;
+  for (NodeId node : nodes) {
+    std::string name = identifierFrom(graph.nodes[node].name);
+    if (graph.nodes[node].op && names.size() < maxNamesListed && !llvm::is_contained(names, name))
+      names.push_back(name);
+  }
+  return names.empty() ? std::vector<std::string>{"route"} : names;
+}
 
 Kernel printTiledKernel(const StreamGraph &graph, const Region &region, TablePool &tables) {
   const Tiling &tiling = *region.tiling;

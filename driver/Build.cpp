@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view runtimeHeaders = "include";
 constexpr std::string_view runtimeLibraries[] = {"runtime/libcostream_runtime.a",
                                                  "runtime/libcostream_runtime_io.a"};
-constexpr std::string_view systemLibraries[] = {"-lOpenCL", "-ldl", "-pthread"};
+constexpr std::string_view systemLibraries[] = {"-ldl", "-pthread"};
 
 /// An executable needs no more of a machine than its C library and OpenCL. A library shares the C++
 /// runtime of its caller. Unless told not to, gold exports parts of the static one, which break the
@@ -63,6 +63,8 @@ std::vector<std::string> linkInputs(const Request &request, const Toolchain &too
     inputs.push_back(absolutePath(file));
   }
   llvm::append_range(inputs, toolchain.libraries);
+  if (request.settings.buildsOpenCL())
+    inputs.emplace_back("-lOpenCL");
   inputs.insert(inputs.end(), std::begin(systemLibraries), std::end(systemLibraries));
   if (request.library.empty())
     inputs.insert(inputs.end(), std::begin(executableFlags), std::end(executableFlags));
@@ -78,6 +80,36 @@ std::string compileC(const std::string &source, const Toolchain &toolchain,
   if (std::optional<std::string> log = workspace.run(command))
     fail("cannot compile '{}':\n{}", source, llvm::StringRef(*log).rtrim().str());
   return object;
+}
+
+[[noreturn]] void failToBuild(const std::vector<std::string> &command, llvm::StringRef log,
+                              std::string_view otherNeeds) {
+  fail("the C++ compiler '{}' could not build the program. It needs C++20{}; set CXX to use "
+       "another compiler. It said:\n{}",
+       command.front(), otherNeeds, log.rtrim().str());
+}
+
+/// Compiles the source files side by side with `compiler`, and gives what to link. A single one is
+/// left to the command that links.
+std::vector<std::string> compileSources(const std::vector<GeneratedFile> &files,
+                                        const std::vector<std::string> &compiler,
+                                        const Workspace &workspace) {
+  std::vector<std::vector<std::string>> commands;
+  std::vector<std::string> objects;
+  for (const GeneratedFile &file : llvm::reverse(files)) {
+    if (!file.isSource())
+      continue;
+    // The linker keeps the first copy of an inline function, which must be the plain one.
+    objects.insert(objects.begin(), file.name + ".o");
+    std::vector<std::string> &command = commands.emplace_back(compiler);
+    llvm::append_range(command, file.flags);
+    command.insert(command.end(), {"-c", file.name, "-o", objects.front()});
+  }
+  if (commands.size() == 1)
+    return {std::string(hostSourceName)};
+  if (std::optional<std::string> log = workspace.runAll(commands))
+    failToBuild(compiler, *log, ", and for native kernels g++ 12 or Clang 14");
+  return objects;
 }
 
 void reportUndefinedFunctions(const StreamGraph &graph, llvm::StringRef log, Diagnostics &diags) {
@@ -130,10 +162,13 @@ std::string build(const std::vector<GeneratedFile> &files, const StreamGraph &gr
 
   std::vector<std::string> command = toolchain.compiler;
   command.insert(command.end(), std::begin(hostCompilerFlags), std::end(hostCompilerFlags));
-  command.insert(command.end(), {"-pipe", "-I", toolchain.includeDirectory,
-                                 std::string(hostSourceName), "-o", "program"});
+  command.insert(command.end(), {"-pipe", "-I", toolchain.includeDirectory});
   if (!request.library.empty())
-    command.insert(command.end(), {"-fPIC", "-shared", "-Wl,-z,defs,--gc-sections",
+    command.emplace_back("-fPIC");
+  llvm::append_range(command, compileSources(files, command, workspace));
+  command.insert(command.end(), {"-o", "program"});
+  if (!request.library.empty())
+    command.insert(command.end(), {"-shared", "-Wl,-z,defs,--gc-sections",
                                    fmt::format("-Wl,--version-script={}", exportsName), "-Xlinker",
                                    "-soname=" + fs::path(request.output).filename().string()});
   for (const std::string &input : linkInputs(request, toolchain)) {
@@ -148,9 +183,10 @@ std::string build(const std::vector<GeneratedFile> &files, const StreamGraph &gr
     reportUndefinedFunctions(graph, *log, diags);
     if (diags.hasErrors())
       throw Diagnosed{};
-    fail("the C++ compiler '{}' could not build the program. It needs C++20 and the OpenCL loader "
-         "(on Debian or Ubuntu, ocl-icd-opencl-dev); set CXX to use another compiler. It said:\n{}",
-         toolchain.compiler.front(), llvm::StringRef(*log).rtrim().str());
+    failToBuild(command, *log,
+                request.settings.buildsOpenCL()
+                    ? " and the OpenCL loader (on Debian or Ubuntu, ocl-icd-opencl-dev)"
+                    : "");
   }
   return readFile(workspace.pathOf("program"));
 }
@@ -181,8 +217,9 @@ void writeDependencies(const Request &request, const std::vector<std::string> &s
 void emitSources(std::vector<GeneratedFile> files, const Request &request,
                  const Toolchain &toolchain) {
   fs::path folder = request.emitDirectory;
-  files.push_back(generateCMakeLists({fs::path(request.output).filename(), !request.library.empty(),
-                                      toolchain.includeDirectory, linkInputs(request, toolchain)}));
+  files.push_back(
+      generateCMakeLists(files, {fs::path(request.output).filename(), !request.library.empty(),
+                                 toolchain.includeDirectory, linkInputs(request, toolchain)}));
   std::error_code error;
   fs::create_directories(folder, error);
   if (error)

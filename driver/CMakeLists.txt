@@ -16,6 +16,7 @@ add_library(costream_driver STATIC
   Quoting.cpp
   Statistics.cpp
   System.cpp
+  VectorChoice.cpp
   Wording.cpp
 )
 target_link_libraries(costream_driver PUBLIC costream_codegen costream_frontend costream_runtime_io
@@ -31,7 +32,8 @@ target_link_options(costreamc PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-need
 set_target_properties(costreamc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # costreamc finds the runtime beside itself, in include/ and runtime/.
-foreach(header HostOperator.h Library.h Plan.h Random.h costream.h model/Demand.h)
+foreach(header HostOperator.h Library.h Plan.h Random.h costream.h
+               native/Rows.h native/VectorMath.h native/Vectors.h model/Demand.h)
   configure_file(../runtime/${header} ${PROJECT_BINARY_DIR}/include/runtime/${header} COPYONLY)
 endforeach()
 

@@ -5,6 +5,7 @@
 #include "driver/Manual.h"
 #include "driver/Parameters.h"
 #include "driver/Passes.h"
+#include "driver/VectorChoice.h"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -86,12 +87,11 @@ void requireAmong(std::string_view flag, const std::string &name,
     failUsage("{} does not know '{}'; choose from {}", flag, name, fmt::join(known, ", "));
 }
 
-void checkTarget(const std::string &target) {
-  if (target == "cpu" || target == "auto" || target == "fpga" || target == "openacc")
-    failUsage("the target '{}' is not available yet; use --target=opencl, whose programs also run "
-              "on a CPU with --device=cpu",
-              target);
-  requireAmong("--target", target, {"opencl"});
+Target parseTarget(const std::string &target) {
+  if (target == "fpga" || target == "openacc")
+    failUsage("the target '{}' is not available yet; choose from opencl, cpu, auto", target);
+  requireAmong("--target", target, {"opencl", "cpu", "auto"});
+  return target == "cpu" ? Target::Cpu : target == "auto" ? Target::Auto : Target::OpenCL;
 }
 
 void addOptions(CLI::App &app, Request &request) {
@@ -139,7 +139,16 @@ void addOptions(CLI::App &app, Request &request) {
       [&](Text folder) { request.frontend.includeDirs.push_back(folder); });
   add("--link", "FILE", "Host functions: C or C++ source, an object file or a library",
       [&](Text file) { request.link.push_back(file); });
-  add("--target", "opencl", "What to compile for", checkTarget);
+  add("--target", "opencl|cpu|auto", "OpenCL kernels (the default), native ones, or both",
+      [&](Text target) { request.settings.target = parseTarget(target); });
+  add("--vectors", "NAME,...",
+      fmt::format("The instructions of native kernels: {} (default: this CPU's)",
+                  fmt::join(vectorNames(), ", ")),
+      [&](Text name) {
+        requireAmong("--vectors", name, vectorNames());
+        request.vectors.push_back(name);
+      })
+      ->delimiter(',');
   add("--fp", "fast|strict", "strict gives the interpreter's bits (default: fast)", [&](Text mode) {
     requireAmong("--fp", mode, {"fast", "strict"});
     request.settings.strictFloats = mode == "strict";
@@ -254,6 +263,8 @@ void complete(Request &request, bool isLibrary) {
   request.programArguments.insert(request.programArguments.begin(), name);
   if (request.output.empty())
     request.output = request.command == Command::Graph ? name + ".svg" : name;
+  request.settings.vectors =
+      chooseVectors(request.vectors, request.command == Command::Compile && !request.cached);
   if (isLibrary)
     nameLibrary(request);
   if (request.command == Command::Graph)

@@ -14,6 +14,7 @@ struct Request {
   std::string output; ///< Never empty for `Compile` and `Graph`.
   FrontendOptions frontend;
   Settings settings;
+  std::vector<std::string> vectors; ///< As `--vectors` names them.
   std::vector<std::string> link;
   /// What a library's header and symbols are named after. Empty for an executable.
   std::string library;

@@ -9,6 +9,8 @@
 #include "partition/Frames.h"
 #include "partition/LocalMemory.h"
 #include "partition/Work.h"
+#include "partition/native/CoreModel.h"
+#include "partition/native/PlanVectors.h"
 #include "transform/ScanRule.h"
 
 #include <fmt/format.h>
@@ -77,7 +79,8 @@ std::string describeSpread(const Spread &spread) {
 class Explainer {
 public:
   Explainer(const ScheduledProgram &program, const Settings &settings, const Diagnostics &diags)
-      : program_(program), graph_(program.graph), diags_(diags), verdicts_(program, settings) {}
+      : program_(program), graph_(program.graph), settings_(settings), diags_(diags),
+        verdicts_(program, settings) {}
 
   std::string run() {
     auto isKernel = [](const Region &region) { return region.kind != Region::Kind::Host; };
@@ -128,7 +131,11 @@ private:
   void addKernel(int id, int number) {
     const Region &region = program_.partition.regions[id];
     const bool isTiled = region.kind == Region::Kind::Tiled;
-    const std::string figures = isTiled ? describeTiled(region) : describeLooped(id);
+    std::string figures;
+    if (settings_.buildsOpenCL())
+      figures = isTiled ? describeTiled(region) : describeLooped(id);
+    if (settings_.buildsNative())
+      figures += describeNative(id);
     const std::string why = isTiled ? "" : describeOperator(region.nodes.front());
     Paragraph &paragraph = add(region.nodes, why, id, foldsUnequal_ ? "" : figures);
     if (paragraph.kernels.empty())
@@ -246,13 +253,54 @@ private:
       clusters += form.items;
       registers = std::max(registers, form.registers);
     }
+    return describeClusters(phase.operators, clusters, std::ssize(phase.forms), registers);
+  }
+
+  std::string describeClusters(const std::vector<NodeId> &operators, int64_t clusters,
+                               int64_t forms, int registers) const {
     std::vector<std::string_view> names;
-    for (NodeId node : phase.operators)
+    for (NodeId node : operators)
       if (const Node &op = graph_.nodes[node]; op.op && !llvm::is_contained(names, op.name))
         names.push_back(op.name);
     return fmt::format("{}{}{} of {}, in {}", fmt::join(names, ", "), names.empty() ? "" : ": ",
-                       counted(clusters, "cluster"), counted(std::ssize(phase.forms), "form"),
+                       counted(clusters, "cluster"), counted(forms, "form"),
                        counted(registers, "register"));
+  }
+
+  std::string describeNative(int id) const {
+    const Region &region = program_.partition.regions[id];
+    const Load load = measurePorts(region, [&](size_t, EdgeId edge) {
+      return bytesPerIteration(graph_, program_.rates, edge);
+    });
+    auto describeCycles = [&](double cycles) {
+      return row("one core",
+                 fmt::format("about {} cycles for each token {}",
+                             rounded(cycles / (load.tokensIn > 0 ? load.tokensIn : load.tokensOut)),
+                             load.tokensIn > 0 ? "in" : "out"));
+    };
+    if (region.kind == Region::Kind::Looped)
+      return row("native", "threads share out its firings") +
+             describeCycles(program_.partition.costs[id] * core::cyclesPerScalarOp);
+    const VectorPlan &plan = *region.vectorPlans.front();
+    std::string text =
+        row("native", fmt::format("{} lanes of {}, with {} each; strips of {}, in {} KiB",
+                                  plan.lanes, core::unitOf(plan.vectors).name,
+                                  counted(plan.repeats, "period"), counted(plan.stripTiles, "tile"),
+                                  rounded(static_cast<double>(plan.scratchBytes) / 1024)));
+    for (const VectorPhase &phase : plan.phases) {
+      int64_t clusters = 0;
+      int registers = 0;
+      for (const VectorForm &form : phase.forms) {
+        clusters += form.instances();
+        registers = std::max(registers, form.registers);
+      }
+      text += row(fmt::format("phase {}", &phase - plan.phases.data() + 1),
+                  describeClusters(phase.operators, clusters, std::ssize(phase.forms), registers));
+    }
+    if (plan.scan)
+      text += row("scan", fmt::format("{} from lane to lane, after a pass that reads the input too",
+                                      counted(std::ssize(plan.scan->rule->rows), "value")));
+    return text + describeCycles(cyclesPerIteration(graph_, program_.rates, region, plan));
   }
 
   std::string listNodes(const std::vector<NodeId> &nodes) const {
@@ -274,7 +322,10 @@ private:
   std::string print(const Paragraph &paragraph) const {
     const std::set<int> &kernels = paragraph.kernels;
     return fmt::format(
-        "{}, {}{}\n{}{}{}", kernels.empty() ? "Host" : "Device " + numbered("kernel", kernels),
+        "{}, {}{}\n{}{}{}",
+        kernels.empty()
+            ? "Host"
+            : (settings_.buildsOpenCL() ? "Device " : "Native ") + numbered("kernel", kernels),
         numbered("stage", paragraph.stages),
         foldsUnequal_ && kernels.size() > 1 ? " (the figures are the first kernel's)" : "",
         listNodes(paragraph.nodes), paragraph.why, paragraph.figures);
@@ -282,6 +333,7 @@ private:
 
   const ScheduledProgram &program_;
   const StreamGraph &graph_;
+  const Settings &settings_;
   const Diagnostics &diags_;
   Verdicts verdicts_;
   bool foldsUnequal_ = false;

@@ -1,6 +1,8 @@
 #include "driver/System.h"
 
 #include "driver/Error.h"
+#include "runtime/Threads.h"
+#include "runtime/Workers.h"
 
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/FileUtilities.h>
@@ -114,13 +116,28 @@ std::string Workspace::pathOf(std::string_view name) const {
 }
 
 std::optional<std::string> Workspace::run(const std::vector<std::string> &command) const {
+  return runAll({command});
+}
+
+std::optional<std::string>
+Workspace::runAll(const std::vector<std::vector<std::string>> &commands) const {
   auto goBack = llvm::make_scope_exit([before = fs::current_path()] {
     std::error_code ignored;
     fs::current_path(before, ignored);
   });
   fs::current_path(folder_);
+  std::vector<std::optional<std::string>> logs(commands.size());
+  runtime::Workers(runtime::availableCores())
+      .share(std::ssize(commands), 1, [&](int64_t number, int64_t /*end*/) {
+        logs[number] = deferredSignal == 0 ? execute(commands[number], number) : "interrupted";
+      });
+  const auto failed = std::ranges::find_if(logs, &std::optional<std::string>::has_value);
+  return failed == logs.end() ? std::nullopt : *failed;
+}
 
-  std::string log = pathOf("log");
+std::optional<std::string> Workspace::execute(const std::vector<std::string> &command,
+                                              size_t number) const {
+  std::string log = pathOf(fmt::format("log{}", number));
   fs::remove(log);
   std::vector<llvm::StringRef> words(command.begin(), command.end());
   // Its own temporary files are then private too, and go with the folder.

@@ -49,8 +49,14 @@ public:
 
   /// Runs `command` in the folder. If it fails, gives all that it printed.
   [[nodiscard]] std::optional<std::string> run(const std::vector<std::string> &command) const;
+  /// Likewise, on as many cores as there are. Gives the log of the first that fails.
+  [[nodiscard]] std::optional<std::string>
+  runAll(const std::vector<std::vector<std::string>> &commands) const;
 
 private:
+  /// In the current folder.
+  std::optional<std::string> execute(const std::vector<std::string> &command, size_t number) const;
+
   DeferredSignals untilRemoved_;
   std::string folder_;
 };

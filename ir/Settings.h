@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace costream {
 
@@ -22,7 +23,16 @@ struct ShapeWishes {
 /// The last two are there to be compared with.
 enum class Partitioner : uint8_t { Metis, Greedy, RoundRobin };
 
+enum class Target : uint8_t { OpenCL, Cpu, Auto };
+
+/// The vector instructions that native kernels may use. `Basic` is what every x86-64 or 64-bit Arm
+/// CPU has.
+enum class Vectors : uint8_t { Basic, Avx2, Avx512 };
+
 struct Settings {
+  Target target = Target::OpenCL;
+  /// Native kernels are built for each of these, widest first.
+  std::vector<Vectors> vectors{Vectors::Basic};
   /// `--fp=strict`: every target gives the interpreter's bits, library functions aside.
   bool strictFloats = false;
   /// The names given to `--disable`.
@@ -32,6 +42,8 @@ struct Settings {
   int parts = 1;
   Partitioner partitioner = Partitioner::Metis;
 
+  bool buildsOpenCL() const { return target != Target::Cpu; }
+  bool buildsNative() const { return target != Target::OpenCL; }
   bool enables(std::string_view step) const { return !disabled.contains(step); }
 };
 

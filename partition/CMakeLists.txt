@@ -9,6 +9,7 @@ add_library(costream_partition STATIC
   Demands.cpp
   DeviceModel.cpp
   Expand.cpp
+  Families.cpp
   FindNests.cpp
   Forms.cpp
   Frames.cpp
@@ -35,6 +36,7 @@ add_library(costream_partition STATIC
   Region.cpp
   ScanNetwork.cpp
   Sides.cpp
+  Spans.cpp
   Spectra.cpp
   SplitLevels.cpp
   Spread.cpp
@@ -43,6 +45,12 @@ add_library(costream_partition STATIC
   Tiling.cpp
   Windows.cpp
   Work.cpp
+  native/CoreModel.cpp
+  native/PlanVectors.cpp
+  native/Strips.cpp
+  native/VectorForms.cpp
+  native/VectorPhases.cpp
+  native/Words.cpp
 )
 target_include_directories(costream_partition SYSTEM PRIVATE ${METIS_INCLUDE_DIR})
 target_link_libraries(costream_partition PUBLIC costream_transform PRIVATE costream_runtime_io ${METIS_LIBRARY})

@@ -70,7 +70,8 @@ private:
 
   /// Clusters see the number of their first period, and differ in what they add to it.
   Use addClock(Use source, const Term &clock) {
-    Value periods = Value::ofInteger(clock.type, clock.offset() + source.shift);
+    Value periods =
+        Value::ofInteger(clock.type, clock.offset() + source.shift * view_.period.clockStep);
     Term sum{.kind = Term::Kind::Apply, .op = Op::Add, .type = clock.type, .arity = 2};
     sum.uses = {add(source, {.kind = Term::Kind::Clock, .type = clock.type}),
                 add(source, {.type = clock.type, .payload = periods.bits})};
@@ -187,6 +188,11 @@ TermOrder orderTerms(const Cluster &cluster) {
       if (TermOrder order = candidate(cluster.flow); order.registers < best.registers)
         best = std::move(order);
   return best;
+}
+
+std::vector<TermOrder> listOrders(const Cluster &cluster) {
+  return {inSourceOrder(cluster), inAddressOrder(cluster.flow), inLockstep(cluster.flow),
+          depthFirst(cluster.flow)};
 }
 
 } // namespace costream

@@ -39,5 +39,7 @@ struct TermOrder {
 
 /// The source's order if that needs few registers, or else whichever of several needs fewest.
 TermOrder orderTerms(const Cluster &cluster);
+/// All the orders that it chooses from.
+std::vector<TermOrder> listOrders(const Cluster &cluster);
 
 } // namespace costream

@@ -12,7 +12,6 @@ namespace {
 
 /// From 4 on, multiples of 4, which keep a stream of floats aligned for vectors.
 constexpr std::array<int64_t, 11> periodChoices{1, 2, 4, 8, 12, 16, 20, 24, 32, 48, 64};
-constexpr size_t largestFactor = 32;
 /// The best first move often rules out the best cluster.
 constexpr size_t beamWidth = 4;
 
@@ -79,7 +78,7 @@ private:
         consider({groups, more});
     for (size_t stride = 1; stride < groups.size(); ++stride)
       for (size_t factor : factorsFor(groups.size(), stride))
-        consider({merge(groups, stride, factor), periods});
+        consider({mergeGroups(groups, stride, factor), periods});
   }
 
   /// Moves commute, and the first group shows which have been made.
@@ -89,25 +88,6 @@ private:
       key.push_back(store.offset * int64_t{device::maxPorts} + store.target);
     llvm::sort(key);
     return key;
-  }
-
-  /// The prime numbers of groups that can be merged at `stride` with none left over.
-  static std::vector<size_t> factorsFor(size_t count, size_t stride) {
-    std::vector<size_t> primes;
-    for (size_t factor = 2; factor <= largestFactor && count % stride == 0; ++factor)
-      if (count / stride % factor == 0 &&
-          llvm::none_of(primes, [&](size_t prime) { return factor % prime == 0; }))
-        primes.push_back(factor);
-    return primes;
-  }
-
-  static std::vector<StoreGroup> merge(const std::vector<StoreGroup> &groups, size_t stride,
-                                       size_t factor) {
-    std::vector<StoreGroup> merged(groups.size() / factor);
-    for (size_t index = 0; index < groups.size(); ++index)
-      llvm::append_range(merged[index / (stride * factor) * stride + index % stride],
-                         groups[index]);
-    return merged;
   }
 
   Estimate estimate(const Coarsening &candidate) const {

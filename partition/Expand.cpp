@@ -43,13 +43,14 @@ int64_t commonRepetitions(const Rates &rates, const Region &region) {
 }
 
 /// How many of the shortest balanced runs of the region make whole blocks of every operator.
-int64_t runsPerPeriod(const Rates &rates, const Region &region, const ParallelForms &forms) {
+int64_t runsPerPeriod(const Rates &rates, const Region &region, const ParallelForms &forms,
+                      int64_t scanBlocks) {
   constexpr int64_t tooMany = int64_t{1} << 40;
   int64_t common = commonRepetitions(rates, region);
   int64_t runs = 1;
   for (NodeId node : region.nodes)
     if (const Trace *form = forms[node].get(); form && runs < tooMany) {
-      int64_t firings = form->firings * (form->scan ? blocksPerScan(*form) : 1);
+      int64_t firings = form->firings * (form->scan ? blocksPerScan(*form, scanBlocks) : 1);
       runs = std::lcm(runs, firings / std::gcd(firings, rates.repetitions[node] / common));
     }
   return runs;
@@ -58,10 +59,11 @@ int64_t runsPerPeriod(const Rates &rates, const Region &region, const ParallelFo
 class Expander {
 public:
   Expander(const StreamGraph &graph, const Rates &rates, const Region &region,
-           const ParallelForms &forms, const Settings &settings)
+           const ParallelForms &forms, const Settings &settings, int64_t scanBlocks)
       : graph_(graph), rates_(rates), region_(region), forms_(forms),
         dropsZeros_(mayRegroup(settings, "zeros")), sharesWork_(settings.enables("common-work")),
-        common_(commonRepetitions(rates, region)), runs_(runsPerPeriod(rates, region, forms)),
+        common_(commonRepetitions(rates, region)), scanBlocks_(scanBlocks),
+        runs_(runsPerPeriod(rates, region, forms, scanBlocks)),
         prehistory_(builder_, !settings.strictFloats) {}
 
   std::optional<Period> run(int64_t maxTerms) {
@@ -73,7 +75,7 @@ public:
     for (EdgeId edge : region_.inputs)
       loadInput(edge);
     if (const Trace *form = forms_[region_.nodes[0]].get(); form && form->scan) {
-      period_.scan = Scan{form->scan, blocksPerScan(*form)};
+      period_.scan = Scan{form->scan, blocksPerScan(*form, scanBlocks_)};
       statePort_ = addPort(form->scan->offsets().back());
     }
     period_.leads.resize(period_.portBytes.size());
@@ -312,6 +314,7 @@ private:
   bool dropsZeros_;
   bool sharesWork_;
   int64_t common_;
+  int64_t scanBlocks_;
   int64_t runs_;
 
   LiveBlocks live_;
@@ -329,15 +332,16 @@ private:
 
 } // namespace
 
-double periodsPerIteration(const Rates &rates, const Region &region, const ParallelForms &forms) {
+double periodsPerIteration(const Rates &rates, const Region &region, const ParallelForms &forms,
+                           int64_t scanBlocks) {
   return static_cast<double>(commonRepetitions(rates, region)) /
-         static_cast<double>(runsPerPeriod(rates, region, forms));
+         static_cast<double>(runsPerPeriod(rates, region, forms, scanBlocks));
 }
 
 std::optional<Period> expandPeriod(const StreamGraph &graph, const Rates &rates,
                                    const Region &region, const ParallelForms &forms,
-                                   int64_t maxTerms, const Settings &settings) {
-  return Expander(graph, rates, region, forms, settings).run(maxTerms);
+                                   int64_t maxTerms, const Settings &settings, int64_t scanBlocks) {
+  return Expander(graph, rates, region, forms, settings, scanBlocks).run(maxTerms);
 }
 
 } // namespace costream

@@ -12,52 +12,6 @@
 namespace costream {
 namespace {
 
-/// An offset or a constant's bits, for each instance of a form.
-using Column = std::vector<int64_t>;
-
-/// Clusters of one shape.
-struct Family {
-  Cluster first;
-  std::vector<Column> leaves; ///< By term.
-  std::vector<Column> stores;
-};
-
-/// Everything about a cluster but its offsets and constants.
-std::vector<int32_t> shapeOf(const Dataflow &flow) {
-  std::vector<int32_t> shape;
-  for (const Term &term : flow.terms) {
-    shape.push_back(static_cast<int>(term.kind) << 16 | static_cast<int>(term.op) << 8 |
-                    static_cast<int>(term.type));
-    shape.push_back(term.source);
-    for (Use operand : term.operands())
-      shape.push_back(operand.term);
-  }
-  for (const Store &store : flow.stores)
-    shape.insert(shape.end(), {-1, store.value.term, store.target});
-  return shape;
-}
-
-std::vector<Family> findFamilies(const PhaseView &view, std::span<const StoreGroup> groups,
-                                 int64_t periods) {
-  std::vector<Family> families;
-  std::map<std::vector<int32_t>, size_t> familyOfShape;
-  for (const StoreGroup &group : groups) {
-    Cluster cluster = extractCluster(view, group, periods);
-    const Dataflow &flow = cluster.flow;
-    auto [entry, isNew] = familyOfShape.try_emplace(shapeOf(flow), families.size());
-    if (isNew)
-      families.push_back({cluster, std::vector<Column>(flow.terms.size()),
-                          std::vector<Column>(flow.stores.size())});
-    Family &family = families[entry->second];
-    for (auto [term, column] : llvm::zip(flow.terms, family.leaves))
-      if (term.isLeaf())
-        column.push_back(term.offset());
-    for (auto [store, column] : llvm::zip(flow.stores, family.stores))
-      column.push_back(store.offset);
-  }
-  return families;
-}
-
 /// Instances whose windows start at irregular words find them by a table in any order. So they are
 /// dealt out one for each bank in turn, which spares a warp most of its conflicts.
 void spreadOverBanks(Family &family) {
@@ -209,10 +163,6 @@ private:
   std::map<Run, std::vector<Member>> runs_;
   std::vector<Access> accesses_;
 };
-
-bool varies(const Column &column) {
-  return llvm::any_of(column, [&](int64_t bits) { return bits != column.front(); });
-}
 
 Form makeForm(const PhaseView &view, const Family &family, int64_t stepPeriods,
               const Settings &settings, Bytes &tables) {

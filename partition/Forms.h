@@ -2,12 +2,9 @@
 #pragma once
 
 #include "ir/Settings.h"
-#include "partition/Cluster.h"
+#include "partition/Families.h"
 
 namespace costream {
-
-/// The stores of one cluster, in one period.
-using StoreGroup = std::vector<Store>;
 
 /// One form for each shape among the clusters that `groups` give over `stepPeriods` periods.
 /// Constants that differ between instances are appended to `tables` and loaded from there, and

@@ -6,6 +6,8 @@
 #include "partition/Frames.h"
 #include "partition/Sides.h"
 #include "partition/TilePeriod.h"
+#include "partition/native/CoreModel.h"
+#include "partition/native/PlanVectors.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -25,6 +27,7 @@ constexpr double codeBudget = 30'000;
 /// loops.
 constexpr int64_t maxEffort = 30'000'000;
 constexpr int64_t maxProgramTerms = 40'000;
+constexpr int64_t mostNativeTerms = 16'000; ///< In one kernel.
 /// A frame that takes more code than this has few firings alike, and is better left as a loop.
 constexpr int64_t mostTermsForFrames = 6000;
 /// What a kernel costs besides the terms that its searches visit.
@@ -42,12 +45,22 @@ struct Cover {
   }
 };
 
+/// A region as one kernel, with its figures for one steady iteration. Costs are the device's or, if
+/// the target has no OpenCL, a core's cycles.
+struct Fused {
+  int64_t codeSize = 0;
+  double cost = 0;
+  /// The least that it could cost as two kernels, with so many bytes between them.
+  std::function<double(double cutBytes)> hope;
+};
+
 class Fuser {
 public:
   Fuser(const StreamGraph &graph, const Rates &rates, const ParallelForms &forms,
         const Settings &settings)
       : graph_(graph), rates_(rates), settings_(settings), forms_(forms),
-        cuts_(graph, rates, forms) {}
+        cuts_(graph, rates, forms),
+        scanBlocks_(settings.buildsOpenCL() ? maxBlocksPerScan : nativeScanBlocks) {}
 
   std::vector<Region> run(const std::vector<bool> &onDevice, const std::vector<int> &partOf,
                           const std::vector<Nodes> &together) {
@@ -103,10 +116,14 @@ private:
     return generation;
   }
 
+  double periodsOf(const Region &region) const {
+    return periodsPerIteration(rates_, region, forms_, scanBlocks_);
+  }
+
   bool hasSmallStreams(const Region &region) const {
     const double terms =
         cuts_.portBytesOf(region) / sizeof(float) + cuts_.innerBytesOf(region) / 16;
-    return terms / periodsPerIteration(rates_, region, forms_) <= maxStreamTerms &&
+    return terms / periodsOf(region) <= maxStreamTerms &&
            region.inputs.size() + region.outputs.size() <= device::maxPorts &&
            (settings_.enables("fusion") || cuts_.depthOf(region.nodes) <= 1);
   }
@@ -148,17 +165,47 @@ private:
   /// A scan is a kernel of its own.
   bool hasScan(NodeId node) const { return forms_[node] && forms_[node]->scan; }
 
-  TiledPeriod tile(const Region &region) {
+  /// Gives `region` its shape and its work, if it fits.
+  std::optional<Fused> fuse(Region &region) {
     if (region.outputs.empty() || !hasSmallStreams(region))
-      return {};
+      return std::nullopt;
     std::optional<Period> period =
-        expandPeriod(graph_, rates_, region, forms_, maxPeriodTerms, settings_);
+        expandPeriod(graph_, rates_, region, forms_, maxPeriodTerms, settings_, scanBlocks_);
     if (!period)
-      return {};
+      return std::nullopt;
     period->effortLeft = effortLeft_ - effortPerKernel - effortPerTerm * period->flow.size();
-    const TiledPeriod tiled = tilePeriod(*period, limits_, termsLeft_, settings_);
+    std::optional<Fused> fused =
+        settings_.buildsOpenCL() ? fuseForDevice(region, *period) : fuseForCore(region, *period);
     effortLeft_ = period->effortLeft;
-    return tiled;
+    return fused;
+  }
+
+  std::optional<Fused> fuseForDevice(Region &region, Period &period) const {
+    const TiledPeriod tiled = tilePeriod(period, limits_, termsLeft_, settings_);
+    if (!tiled.tiling)
+      return std::nullopt;
+    const double arithmetic = tiled.arithmetic * periodsOf(region);
+    const double bytes = cuts_.portBytesOf(region);
+    region.tiling = tiled.tiling;
+    region.work = arithmetic + bytes / sizeof(float);
+    return Fused{codeSizeOf(*tiled.tiling), tiled.cost * periodsOf(region), [=](double cutBytes) {
+                   return device::timeOf({.arithmetic = arithmetic, .bytes = bytes + 2 * cutBytes});
+                 }};
+  }
+
+  std::optional<Fused> fuseForCore(Region &region, Period &period) const {
+    const std::shared_ptr<const VectorPlan> plan =
+        planVectors(period, settings_.vectors[0], std::min(termsLeft_, mostNativeTerms), settings_);
+    if (!plan)
+      return std::nullopt;
+    const double cycles = cyclesPerIteration(graph_, rates_, region, *plan);
+    const double ports = cuts_.portBytesOf(region) * core::cyclesPerPortByte;
+    region.vectorPlans = {plan};
+    region.work = cycles + ports;
+    // Cutting it can only shrink its buffers.
+    const double least = cycles * (1 - plan->cacheCycles / plan->cycles) + ports;
+    return Fused{codeSizeOf(*plan), region.work,
+                 [=](double cutBytes) { return least + 2 * cutBytes * core::cyclesPerPortByte; }};
   }
 
   /// Each gets an equal share of the code that is left. Instances of one operator stand or fall
@@ -192,19 +239,17 @@ private:
     }
     // What one instance of an operator found holds for the next.
     auto isFramed = [&](NodeId node) { return frames_.lookup(forms_[node].get()) != nullptr; };
-    const TiledPeriod tiled = llvm::any_of(region.nodes, isFramed) ? TiledPeriod{} : tile(region);
-    region.tiling = tiled.tiling;
-    if (!region.tiling)
+    const std::optional<Fused> fused =
+        llvm::any_of(region.nodes, isFramed) ? std::nullopt : fuse(region);
+    if (!fused)
       return region.nodes.size() > 1 ? coverBoth(cuts_.chooseCut(region.nodes))
                                      : coverAlone(region.nodes[0]);
-    if (region.nodes.size() == 1 && codeSizeOf(*region.tiling) > mostTermsForFrames &&
+    if (region.nodes.size() == 1 && fused->codeSize > mostTermsForFrames &&
         framesOf(region.nodes[0]))
       return coverAlone(region.nodes[0]);
 
-    double periods = periodsPerIteration(rates_, region, forms_);
-    region.work = tiled.arithmetic * periods + cuts_.portBytesOf(region) / sizeof(float);
-    Cover whole{{region}, tiled.cost * periods};
-    auto keepWhole = [&, termsAfter = termsLeft_ - codeSizeOf(*region.tiling)] {
+    Cover whole{{region}, fused->cost};
+    auto keepWhole = [&, termsAfter = termsLeft_ - fused->codeSize] {
       termsLeft_ = termsAfter;
       return whole;
     };
@@ -212,9 +257,7 @@ private:
       return keepWhole();
     Cut cut = cuts_.chooseCut(region.nodes);
     constexpr double usualOverhead = 1.4;
-    double hope = device::timeOf({.arithmetic = tiled.arithmetic * periods,
-                                  .bytes = cuts_.portBytesOf(region) + 2 * cut.bytes});
-    if (whole.cost <= hope * usualOverhead)
+    if (whole.cost <= fused->hope(cut.bytes) * usualOverhead)
       return keepWhole();
     Cover parts = coverBoth(cut);
     return parts.cost < whole.cost ? parts : keepWhole();
@@ -225,6 +268,7 @@ private:
   const Settings &settings_;
   const ParallelForms &forms_;
   Cuts cuts_;
+  int64_t scanBlocks_;
   ClusterLimits limits_;
   int64_t effortLeft_ = maxEffort;
   int64_t termsLeft_ = maxProgramTerms;

@@ -5,6 +5,7 @@
 #include "partition/LoopedShape.h"
 #include "partition/Sides.h"
 #include "partition/Work.h"
+#include "partition/native/PlanVectors.h"
 
 #include <llvm/Support/ErrorHandling.h>
 
@@ -67,14 +68,17 @@ Partition partition(const StreamGraph &graph, const Rates &rates, const Settings
   const std::vector<int> partOf = cutIntoParts(graph, rates, work, onDevice, together, settings);
   std::vector<Region> regions =
       formKernels(graph, rates, forms, onDevice, partOf, together, settings);
-  shapeLoopedKernels(graph, regions, settings);
+  if (settings.buildsOpenCL())
+    shapeLoopedKernels(graph, regions, settings);
+  if (settings.buildsNative())
+    addVectorPlans(graph, rates, forms, regions, settings);
   addHostRegions(graph, together, regions);
 
   Partition result{.regions = sortTopologically(graph, std::move(regions))};
   result.regionOf = indexByNode(graph, result.regions);
   result.costs.resize(result.regions.size());
   for (size_t node = 0; node < graph.nodes.size(); ++node)
-    if (const int id = result.regionOf[node]; result.regions[id].tiling)
+    if (const int id = result.regionOf[node]; result.regions[id].kind == Region::Kind::Tiled)
       result.costs[id] = result.regions[id].work;
     else
       result.costs[id] += work[node];

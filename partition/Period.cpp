@@ -60,6 +60,14 @@ void compact(Period &period) {
   period.position = std::move(position);
 }
 
+Period partOf(Period period, bool lastPort) {
+  llvm::erase_if(period.flow.stores, [&](const Store &store) {
+    return (store.target + 1 == std::ssize(period.portBytes)) != lastPort;
+  });
+  compact(period);
+  return period;
+}
+
 PackedTerms packTerms(const Period &period, std::vector<TermId> terms, int32_t target) {
   auto bytes = [&](TermId term) { return sizeOf(period.flow.terms[term].type); };
   // Larger types go first, which aligns them all.

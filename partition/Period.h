@@ -21,6 +21,7 @@ struct Period {
   /// For each input, how many bytes before its stream the first period starts. They read as zero.
   std::vector<int64_t> leads;
   std::optional<Scan> scan; ///< Without its `summaries`.
+  int64_t clockStep = 1;    ///< How far a `Clock` counts in one period.
 
   /// For each term, the length of the longest chain of operators and their stages up to its own; 0
   /// for a leaf.
@@ -46,6 +47,9 @@ void rewrite(Period &period,
 
 /// Drops dead terms, and closes the gaps among the levels.
 void compact(Period &period);
+
+/// What `period` stores to its last port, or else to the others.
+Period partOf(Period period, bool lastPort);
 
 struct PackedTerms {
   std::vector<Store> stores;

@@ -8,6 +8,7 @@ namespace costream {
 struct Frames;
 struct Spread;
 struct Tiling;
+struct VectorPlan;
 
 /// Nodes that run together, as one task of the pipeline. No path leaves a region and comes back.
 struct Region {
@@ -22,8 +23,10 @@ struct Region {
   /// The edges that cross its boundary.
   std::vector<EdgeId> inputs;
   std::vector<EdgeId> outputs;
-  /// The shape of a `Tiled` kernel.
+  /// The shape of a `Tiled` kernel in OpenCL, and natively for each of `Settings::vectors`. It has
+  /// those that the target builds.
   std::shared_ptr<const Tiling> tiling;
+  std::vector<std::shared_ptr<const VectorPlan>> vectorPlans;
   /// What such a kernel has left to do in a steady iteration, in simple scalar operations.
   double work = 0;
   /// The shape of a `Looped` kernel; null for a work-item for each firing.

@@ -50,7 +50,7 @@ struct Tree {
 
 } // namespace
 
-int64_t blocksPerScan(const Trace &form) {
+int64_t blocksPerScan(const Trace &form, int64_t most) {
   int64_t loaded = 0;
   int64_t stored = 0;
   for (const Term &term : form.flow.terms)
@@ -59,7 +59,7 @@ int64_t blocksPerScan(const Trace &form) {
   for (const Store &store : form.flow.stores)
     if (store.target != Trace::stateBuffer)
       stored += sizeOf(form.flow[store.value].type);
-  int64_t blocks = maxBlocksPerScan;
+  int64_t blocks = most;
   while (blocks > 1 && (blocks * std::max(loaded, stored) > maxTileBytes ||
                         blocks * form.flow.size() > maxTileTerms))
     blocks /= 2;

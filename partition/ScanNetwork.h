@@ -10,7 +10,7 @@ namespace costream {
 
 /// A block for each work-item of a group, or fewer if they are large. A power of two.
 constexpr int64_t maxBlocksPerScan = 128;
-int64_t blocksPerScan(const Trace &form);
+int64_t blocksPerScan(const Trace &form, int64_t most);
 
 struct ScanNetwork {
   std::vector<Summary> before; ///< The state before each block.

@@ -22,15 +22,6 @@ constexpr int64_t maxWholeTerms = 1'000'000;
 constexpr ClusterLimits scanLimits{
     .arithmetic = 256, .periods = 1, .mergedArithmetic = 256, .mergedLoadBytes = 256};
 
-/// What `period` stores to its last port, or else to the others.
-Period partOf(Period period, bool lastPort) {
-  llvm::erase_if(period.flow.stores, [&](const Store &store) {
-    return (store.target + 1 == std::ssize(period.portBytes)) != lastPort;
-  });
-  compact(period);
-  return period;
-}
-
 class Tiler {
 public:
   Tiler(int64_t &effortLeft, const ClusterLimits &limits, int64_t maxTerms,
@@ -62,15 +53,7 @@ public:
 private:
   void prepare(Period &period) {
     period.effortLeft = effortLeft_;
-    // A scan adds up the rounding of its summaries, so they keep their order. And its blocks are
-    // chains, in which layers would find nothing to do at once.
-    Settings settings = settings_;
-    if (period.scan)
-      settings.disabled.insert({"linear-merging", "layers"});
-    if (mayRegroup(settings, "linear-merging"))
-      mergeLinearLevels(period);
-    splitLargeLevels(period, settings);
-    retime(period);
+    arrangeLevels(period, settings_);
     if (period.scan)
       trimLeads(period);
     effortLeft_ = period.effortLeft;
@@ -135,6 +118,17 @@ private:
 };
 
 } // namespace
+
+void arrangeLevels(Period &period, Settings settings) {
+  // A scan adds up the rounding of its summaries, so they keep their order. And its blocks are
+  // chains, in which layers would find nothing to do at once.
+  if (period.scan)
+    settings.disabled.insert({"linear-merging", "layers"});
+  if (mayRegroup(settings, "linear-merging"))
+    mergeLinearLevels(period);
+  splitLargeLevels(period, settings);
+  retime(period);
+}
 
 TiledPeriod tilePeriod(Period &period, const ClusterLimits &limits, int64_t maxTerms,
                        const Settings &settings) {

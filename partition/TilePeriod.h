@@ -15,7 +15,10 @@ struct TiledPeriod {
   double arithmetic = 0;
 };
 
-/// Merges and splits the levels of a period, cuts them into phases, and sizes their tile. Spends
+/// Merges and splits the levels of a period, and leaves no shift negative.
+void arrangeLevels(Period &period, Settings settings);
+
+/// Arranges the levels of a period, cuts them into phases, and sizes their tile. Spends
 /// `period.effortLeft`, and leaves the rest of `period` unspecified.
 TiledPeriod tilePeriod(Period &period, const ClusterLimits &limits, int64_t maxTerms,
                        const Settings &settings);

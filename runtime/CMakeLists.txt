@@ -81,6 +81,9 @@ add_library(costream_runtime STATIC
   opencl/KernelLaunches.cpp
   opencl/Scanner.cpp
   opencl/SharedQueue.cpp
+  native/NativeSite.cpp
+  native/NativeWork.cpp
+  native/TileRunner.cpp
 )
 target_link_libraries(costream_runtime PUBLIC costream_runtime_io OpenCL::OpenCL ${CMAKE_DL_LIBS}
                                        PRIVATE nlohmann_json::nlohmann_json)

@@ -68,8 +68,9 @@ public:
       workerLanes_.push_back(
           pipeline_.addLane(concat("host: thread ", thread), /*runsOperators=*/true));
     for (const std::unique_ptr<Site> &site : sites.all)
-      work_.push_back(site->start({int32_t(work_.size()), plan, options, topology_, hostBuffers_,
-                                   sizing_, faults_, pipeline_, trace, fillInput}));
+      work_.push_back(
+          site->start({int32_t(work_.size()), plan, options, topology_, hostBuffers_, sizing_,
+                       hostNodes_, faults_, pipeline_, workerLanes_[0], trace, fillInput}));
     addSteps();
   }
 

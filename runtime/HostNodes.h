@@ -22,6 +22,9 @@ public:
   void initialise(uint64_t seed);
   /// What follows `Plan::tables` among the kernels' tables. Needs `initialise`.
   std::vector<std::byte> lateTables() const;
+  /// Of an operator, after `initialise`; null if it has none.
+  void *stateOf(int32_t node) const { return instances_[node].state.get(); }
+  void *globals() const { return globals_.data(); }
   /// Does the task's share of a batch. Different tasks may run at once.
   void run(const Task &task, const Batch &batch);
 

@@ -35,6 +35,14 @@ struct Context {
   [[noreturn]] static void fault(int32_t site) { throw Fault{site}; }
 };
 
+/// One thread's link to the run, in a native kernel.
+struct NativeContext : Context {
+  int64_t firstTile = 0;
+  char *scratch = nullptr; ///< Aligned to a cache line. It holds garbage.
+  int64_t firstItem = 0;   ///< For a `NativeStep`, as is `endItem`.
+  int64_t endItem = 0;
+};
+
 /// A pointer that knows the variable it was made from. Locals, parameters and results keep that
 /// knowledge; memory and host functions hold plain addresses, which are only known not to be null.
 class BoundedPointer {

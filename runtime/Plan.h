@@ -181,6 +181,46 @@ struct Kernel {
   Scan scan;
 };
 
+struct NativeContext;
+
+/// Computes `count` tiles, and gets for each port the first byte that the first of them touches.
+/// `state` is that of a kernel's one operator, if it has any. Several threads call it at once.
+using NativeFunction = void(void *state, NativeContext &context, const void *const *inputs,
+                            void *const *outputs, int64_t count);
+
+/// State that crosses tiles. The kernel has one more input, with a row for the state before each
+/// tile. `summarise` has the same inputs, and one output, with a row for what each tile does to the
+/// state. `carry` takes those and the first row of states, and gives each state after it.
+struct NativeScan {
+  int64_t rowBytes = 0; ///< Zero if the kernel has no scan.
+  int64_t reach = 0;    ///< Of a tile, among the states.
+  NativeFunction *summarise = nullptr;
+  NativeFunction *carry = nullptr;
+};
+
+/// One nest of parallel loops in a large firing. Its function does the items that its context
+/// names, in one tile, whose threads then all share one scratch.
+struct NativeStep {
+  NativeFunction *run;
+  int64_t items;
+};
+
+/// A kernel as code for the host's cores. Its tiles are numbered from the start of its streams,
+/// and need not be those of the OpenCL kernel. One that can fault has one firing for a tile.
+struct NativeKernel {
+  NativeFunction *run;
+  Range ports; ///< In `Plan::kernelPorts`.
+  /// What a steady iteration takes on one core, with its ports in the caches.
+  double cycles = 0;
+  /// Fewer are not worth a call of their own, or waking a thread for.
+  int64_t leastTiles = 1;
+  int64_t scratchBytes = 0;        ///< For each thread.
+  const void *constants = nullptr; ///< As in `HostOperator`.
+  /// Where a batch has few tiles, these in turn may take the place of `run`.
+  List<NativeStep> steps;
+  NativeScan scan;
+};
+
 /// One region of the graph. Tasks are in topological order, and hold every node once.
 struct Task {
   enum class Kind : uint8_t {
@@ -193,7 +233,7 @@ struct Task {
   Kind kind;
   const char *name;    ///< For traces.
   Range nodes;         ///< Ascending node numbers, in `Plan::indices`.
-  int32_t kernel = -1; ///< In `Plan::kernels`.
+  int32_t kernel = -1; ///< In `Plan::kernels` and `Plan::nativeKernels`.
   double cost = 0;     ///< Roughly, scalar operations in one steady iteration.
   /// The length of the longest path to it, where a step between two kernels counts 0, between two
   /// other tasks 1, and between a kernel and another task 2, since the transfer is a stage too.
@@ -228,6 +268,7 @@ struct HostOperator;
 struct Backend;
 
 extern const Backend openCLBackend;
+extern const Backend nativeBackend;
 
 struct Plan {
   /// In topological order, which is also the order of `init`s and prints.
@@ -245,6 +286,8 @@ struct Plan {
   const Backend *openCL = nullptr;
   const Backend *native = nullptr;
   List<Kernel> kernels;
+  /// Empty if this CPU lacks the instructions that they were built for.
+  List<NativeKernel> nativeKernels;
   List<KernelPort> kernelPorts;
   List<EarlyLaunch> earlyLaunches;
   List<Step> steps;

@@ -25,8 +25,10 @@ struct Workplace {
   const Topology &topology;
   const HostBuffers &hostBuffers;
   const std::vector<SlotSizing> &sizing; ///< For each edge.
+  const HostNodes &hostNodes;
   Faults &faults;
   BatchPipeline &pipeline;
+  Pipeline::LaneId operatorLane; ///< The first of those that run serial operators.
   Trace *trace;
   InputFiller fillResidentInput; ///< Without it, resident inputs come through `openInput`.
 };

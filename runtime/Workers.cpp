@@ -9,8 +9,7 @@
 namespace costream::runtime {
 namespace {
 
-/// Enough to fill a GPU's link.
-constexpr int MaxThreads = 12;
+constexpr int ThreadsToFillLink = 12;
 
 /// Waking the threads can take longer than their work, above all in a virtual machine. So they stay
 /// awake for long enough to meet the next batch.
@@ -25,17 +24,23 @@ void awaitChange(const std::atomic<int> &count, int old) {
 
 } // namespace
 
+Workers::Workers() : mostThreads_(std::min(availableCores(), ThreadsToFillLink)) {}
+
 Workers::~Workers() {
   untaken_ = -1;
   untaken_.notify_all();
 }
 
 void Workers::share(int64_t size, int64_t grain, const Job &job) {
+  share(size, grain, [&](int64_t begin, int64_t end, int /*thread*/) { job(begin, end); });
+}
+
+void Workers::share(int64_t size, int64_t grain, const NumberedJob &job) {
   if (size <= grain)
-    return job(0, size);
-  const int64_t wanted = std::min<int64_t>(size / grain, std::min(availableCores(), MaxThreads));
+    return job(0, size, 0);
+  const int64_t wanted = std::min<int64_t>((size + grain / 2) / grain, mostThreads_);
   while (std::ssize(threads_) + 1 < wanted)
-    threads_.emplace_back([this] { serve(); });
+    threads_.emplace_back([this, thread = int(threads_.size()) + 1] { serve(thread); });
 
   job_ = &job;
   size_ = size;
@@ -44,25 +49,34 @@ void Workers::share(int64_t size, int64_t grain, const Job &job) {
   unfinished_ = pieces_;
   untaken_ = pieces_;
   untaken_.notify_all();
-  takePieces();
+  takePieces(0);
   for (int left = unfinished_; left > 0; left = unfinished_)
     awaitChange(unfinished_, left);
   if (hasFailed_.exchange(false))
     std::rethrow_exception(std::exchange(error_, nullptr));
 }
 
-void Workers::serve() {
-  for (; untaken_ >= 0; awaitChange(untaken_, 0))
-    takePieces();
+void Workers::serve(int thread) {
+  auto loop = [&] {
+    for (; untaken_ >= 0; awaitChange(untaken_, 0))
+      takePieces(thread);
+  };
+  if (!runsOperators_)
+    return loop();
+  try {
+    OperatorStack().run(loop);
+  } catch (const std::bad_alloc &) {
+    return; // With no room for its stack, it leaves the pieces to the others.
+  }
 }
 
-void Workers::takePieces() {
+void Workers::takePieces(int thread) {
   for (int left = untaken_; left > 0; left = untaken_) {
     if (!untaken_.compare_exchange_weak(left, left - 1))
       continue;
     const int64_t begin = (pieces_ - left) * grain_;
     try {
-      (*job_)(begin, std::min(begin + grain_, size_));
+      (*job_)(begin, std::min(begin + grain_, size_), thread);
     } catch (...) {
       if (!hasFailed_.exchange(true))
         error_ = std::current_exception();

@@ -1,4 +1,4 @@
-// Shares out copying and converting, of which one thread does a fraction of a GPU link's speed.
+// Shares out one job at a time among threads: copying, converting, or the tiles of a kernel.
 #pragma once
 
 #include <atomic>
@@ -14,20 +14,29 @@ namespace costream::runtime {
 class Workers {
 public:
   using Job = std::function<void(int64_t begin, int64_t end)>;
+  /// Also gets the number of the thread that runs it. The caller's is 0.
+  using NumberedJob = std::function<void(int64_t begin, int64_t end, int thread)>;
 
-  Workers() = default;
+  /// As many as it takes to fill a GPU's link.
+  Workers();
+  /// `threads` counts the caller's. The others run on an `OperatorStack`.
+  explicit Workers(int threads) : mostThreads_(threads), runsOperators_(true) {}
   ~Workers();
 
   /// Calls `job` on pieces of [0, size) that start at multiples of `grain`, on this thread and
   /// others. Waits for them all, and throws what one threw.
+  void share(int64_t size, int64_t grain, const NumberedJob &job);
   void share(int64_t size, int64_t grain, const Job &job);
 
 private:
-  void serve();
-  void takePieces();
+  void serve(int thread);
+  void takePieces(int thread);
+
+  int mostThreads_;
+  bool runsOperators_ = false;
 
   /// These stay as they are while a piece is unfinished.
-  const Job *job_ = nullptr;
+  const NumberedJob *job_ = nullptr;
   int64_t size_ = 0;
   int64_t grain_ = 0;
   int pieces_ = 0;

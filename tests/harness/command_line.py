@@ -106,7 +106,7 @@ def usage(s: Session) -> None:
         "": "costreamc app.cos -o app",
         "biuld app.cos": "unknown command 'biuld'",
         "app.cos --fp=exact": "fast, strict",
-        "app.cos --target=cpu": "not available yet",
+        "app.cos --target=fpga": "not available yet",
         "app.cos --disable=fusion,fision": "'fision'; choose from",
         "app.cos --dump-after=parsing": "frontend",
         "run app.cos -i 3": "after --",

@@ -1,0 +1,110 @@
+#include "runtime/native/NativeWork.h"
+
+namespace costream::runtime {
+namespace {
+
+/// With several pieces for each thread, one that is slowed holds the others up less.
+constexpr int64_t PiecesPerThread = 8;
+
+} // namespace
+
+NativeWork::NativeWork(const Plan &plan, const HostNodes &hostNodes, Faults &faults, int threads)
+    : plan_(plan), hostNodes_(hostNodes), faults_(faults), threads_(threads),
+      instances_(plan.nativeKernels.size()), workers_(threads) {
+  for (Instance &instance : instances_)
+    instance.runners.resize(threads);
+}
+
+TileRunner &NativeWork::runnerOf(const Task &task, int thread) {
+  std::unique_ptr<TileRunner> &runner = instances_[task.kernel].runners[thread];
+  if (!runner)
+    runner = std::make_unique<TileRunner>(plan_.nativeKernels[task.kernel],
+
+                                          hostNodes_.globals());
+  return *runner;
+}
+
+void NativeWork::runPiece(const Task &task, const TileRunner::Call &call,
+                          const PortWindows &windows, Interval piece, int thread) {
+  TileRunner &runner = runnerOf(task, thread);
+  Interval whole = windows.wholeTiles(piece);
+  // Each call computes a halo, which a few tiles do not repay.
+  if (2 * whole.size() < piece.size())
+    whole = {piece.end, piece.end};
+  try {
+    runner.run(call, windows, {piece.begin, whole.begin});
+    runner.run(call, windows, whole);
+    runner.run(call, windows, {whole.end, piece.end});
+  } catch (const Fault &fault) {
+    faults_.report(plan_.indices[task.nodes][0], runner.faultyTile(), fault.site);
+  }
+}
+
+void NativeWork::shareTiles(const Task &task, NativeFunction *function, const PortWindows &windows,
+                            Interval tiles) {
+  const TileRunner::Call call = std::bind_front(function, stateOf(task));
+  const int64_t worthwhile = tiles.size() / plan_.nativeKernels[task.kernel].leastTiles;
+  workers_.share(tiles.size(), grainFor(tiles.size(), worthwhile),
+                 [&](int64_t begin, int64_t end, int thread) {
+                   runPiece(task, call, windows, {tiles.begin + begin, tiles.begin + end}, thread);
+                 });
+}
+
+void NativeWork::shareSteps(const Task &task, const PortWindows &windows, Interval tiles) {
+  const TileRunner::Call call = [&](NativeContext &context, auto inputs, auto outputs, int64_t) {
+    for (const NativeStep &step : plan_.nativeKernels[task.kernel].steps)
+      workers_.share(step.items, grainFor(step.items, step.items), [&](int64_t begin, int64_t end) {
+        NativeContext own = context;
+        own.firstItem = begin;
+        own.endItem = end;
+        step.run(stateOf(task), own, inputs, outputs, 1);
+      });
+  };
+  for (int64_t tile = tiles.begin; tile < tiles.end; ++tile)
+    runPiece(task, call, windows, {tile, tile + 1}, 0);
+}
+
+int64_t NativeWork::grainFor(int64_t size, int64_t mostPieces) const {
+  const int64_t rounds = threads_ == 1 ? 1 : std::min(mostPieces / threads_, PiecesPerThread);
+  const int64_t pieces = rounds > 0 ? rounds * threads_ : std::max<int64_t>(mostPieces, 1);
+  return (size + pieces - 1) / pieces;
+}
+
+PortWindow NativeWork::scan(const Task &task, PortWindows windows, Interval tiles) {
+  const NativeScan &scan = plan_.nativeKernels[task.kernel].scan;
+  Instance &instance = instances_[task.kernel];
+  // These tiles start among the last ones, or just after them.
+  std::vector<std::byte> &states = instance.states;
+  if (tiles.begin > 0)
+    states.erase(states.begin(),
+                 states.begin() + (tiles.begin - instance.tiles.begin) * scan.rowBytes);
+  instance.tiles = tiles;
+  auto rowsIn = [&](std::vector<std::byte> &memory, int64_t spare) {
+    memory.resize((tiles.size() + spare) * scan.rowBytes);
+    return PortWindow{{-1, scan.rowBytes, scan.rowBytes},
+                      {tiles.begin * scan.rowBytes, tiles.end * scan.rowBytes},
+                      memory.data()};
+  };
+  PortWindow before = rowsIn(states, 1);
+  windows.inputs.push_back(before);
+  windows.outputs = {rowsIn(instance.summaries, 0)};
+  shareTiles(task, scan.summarise, windows, tiles);
+  runnerOf(task, 0).run(std::bind_front(scan.carry, nullptr), {windows.outputs, {before}}, tiles);
+  before.port.reach = scan.reach;
+  return before;
+}
+
+void NativeWork::run(const Task &task, PortWindows windows, Interval tiles) {
+  const NativeKernel &kernel = plan_.nativeKernels[task.kernel];
+  if (tiles.empty())
+    return;
+  if (kernel.scan.rowBytes > 0)
+    windows.inputs.push_back(scan(task, windows, tiles));
+  // With fewer tiles than this, some threads would wait for much of the batch.
+  if (kernel.steps.size() > 0 && tiles.size() < 2 * threads_ && tiles.size() % threads_ != 0)
+    shareSteps(task, windows, tiles);
+  else
+    shareTiles(task, kernel.run, windows, tiles);
+}
+
+} // namespace costream::runtime
