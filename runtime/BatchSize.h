@@ -25,6 +25,7 @@ struct BatchRequest {
   std::optional<double> runLength;
   /// Whether every device has that many bytes free.
   std::function<bool(int64_t)> hasRoom = [](int64_t) { return true; };
+  double largestShare = 1; ///< Of a batch, for one of the sites that share it.
 };
 
 /// Steady iterations in a batch: a whole number, or a fraction if one iteration is too much.

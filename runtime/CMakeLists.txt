@@ -48,6 +48,7 @@ find_package(OpenCL REQUIRED)
 
 # What generated programs link. Only a plan that names OpenCL's backend pulls in opencl/.
 add_library(costream_runtime STATIC
+  Assign.cpp
   Batch.cpp
   BatchSize.cpp
   Bench.cpp

@@ -46,8 +46,9 @@ public:
         topology_(plan, sites.ofTask, residentSites()),
         batchSize_(chooseBatchSize(plan, topology_,
                                    {deviceLimits(), threads(), options.expansion, runLength(),
-                                    [this](int64_t bytes) { return hasRoomFor(bytes); }})),
-        shares_(plan, sites, topology_), faults_(plan),
+                                    [this](int64_t bytes) { return hasRoomFor(bytes); },
+                                    sites.largestShare()})),
+        shares_(plan, sites, topology_, batchSize_), faults_(plan),
         printer_(plan, printSink(), topology_.depth, batchSize_ < 1),
         planner_(plan, shares_, hostBuffers_, usesFiles() ? files_ : nullptr, faults_, iterations(),
                  batchSize_),
@@ -100,7 +101,8 @@ public:
 
   void feed(const Offer &offer) override {
     // A single batch has nothing to overlap with, and a hand-over costs more than a launch.
-    const bool staysHere = planner_.accept(offer) || sharesQueue();
+    const bool staysHere =
+        planner_.accept(offer) <= (work_.size() > 1 ? Shares::LeastDivided : 1) || sharesQueue();
     for (const auto &work : work_)
       work->expectOneThread(staysHere);
     if (staysHere)

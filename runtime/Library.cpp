@@ -20,11 +20,7 @@ std::unique_ptr<CallerQueue> queueOf(const Plan &plan, const costream_options &o
 Options optionsFrom(const costream_options &options) {
   if (options.threads < 0)
     throw UsageError(concat("the number of threads cannot be ", options.threads));
-  const std::string device = options.device ? options.device : "auto";
-  if (!isDeviceRequest(device))
-    throw UsageError(
-        concat("the device must be auto, gpu, cpu, host or a number, not '", device, "'"));
-  return {.device = device,
+  return {.device = options.device ? options.device : "auto",
           .threads = options.threads > 0 ? options.threads : availableCores(),
           .seed = options.seed};
 }

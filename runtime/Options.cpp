@@ -12,6 +12,7 @@ namespace costream::runtime {
 namespace {
 
 constexpr int MaxThreads = 1024;
+constexpr int MaxDevices = 32;
 constexpr int MaxChannels = 1024;
 
 /// CLI11 would read 010 as octal, and take a number that is out of range for the nearest one.
@@ -62,6 +63,31 @@ std::string parseFormat(const char *flag, const std::string &text) {
   return text;
 }
 
+/// Unlike CLI11's, it keeps an empty item at the end.
+std::vector<std::string> splitAtCommas(const std::string &text) {
+  std::vector<std::string> items = CLI::detail::split(text + ",", ',');
+  for (std::string &item : items)
+    CLI::detail::trim(item);
+  return items;
+}
+
+Division parseDivision(const std::string &text) {
+  if (text == "auto" || text == "graph")
+    return {text == "auto" ? Division::Kind::Auto : Division::Kind::Graph};
+  Division division{Division::Kind::Batches};
+  if (text == "batches")
+    return division;
+  for (const std::string &item : splitAtCommas(text)) {
+    const std::optional<double> share = parseQuantity(item, {{"", 1}, {"%", 1}}, 1e-6, 1e6);
+    if (!share)
+      throw UsageError(concat("--divide needs auto, batches, graph, or a positive share for each "
+                              "device, such as 3,1, not '",
+                              text, "'"));
+    division.shares.push_back(*share);
+  }
+  return division;
+}
+
 void addFlags(CLI::App &app, Options &options) {
   auto add = [&](const char *names, const char *value, const std::string &help,
                  const std::function<void(const std::string &)> &take) {
@@ -101,14 +127,13 @@ void addFlags(CLI::App &app, Options &options) {
       ->check(CLI::IsMember({"point", "comma"}));
   add("--latency", "MS", "How soon output follows input from a pipe (default: 50)",
       [&](const std::string &text) { options.latency = parseLatency(text); });
-  add("--device", "DEVICE", "auto, gpu, cpu, or a number from `costreamc devices`",
+  add("--device", "DEVICE,...", "auto, gpu, cpu, host, or a number from `costreamc devices`",
       [&](const std::string &text) {
-        if (text.find(',') != std::string::npos)
-          throw UsageError("a program runs on one device; give --device just one");
-        if (!isDeviceRequest(text))
-          throw UsageError(concat("--device needs auto, gpu, cpu or a number, not '", text, "'"));
+        splitDevices(text);
         options.device = text;
       });
+  add("--divide", "batches|graph|N,...", "How several devices divide the work (default: auto)",
+      [&](const std::string &text) { options.division = parseDivision(text); });
   add("--expansion", "E", "Steady iterations in a batch (default: chosen for the device)",
       [&](const std::string &text) { options.expansion = parseCount("--expansion", text, 1); });
   add("--threads", "N", "Threads for the operators on the host (default: one for each core)",
@@ -164,9 +189,17 @@ std::optional<Options> parseOptions(int argc, const char *const *argv) {
   return options;
 }
 
-bool isDeviceRequest(std::string_view text) {
-  return text == "auto" || text == "gpu" || text == "cpu" || text == "host" ||
-         (!text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos);
+std::vector<std::string> splitDevices(const std::string &text) {
+  std::vector<std::string> items = splitAtCommas(text);
+  for (const std::string &item : items)
+    if (item != "auto" && item != "gpu" && item != "cpu" && item != "host" &&
+        (item.empty() || item.find_first_not_of("0123456789") != std::string::npos))
+      throw UsageError(concat("a device is auto, gpu, cpu, host or a number, not '", item, "'"));
+  if (std::ssize(items) > MaxDevices)
+    throw UsageError(concat("a run takes at most ", MaxDevices, " devices"));
+  if (std::ranges::count(items, "host") > 1)
+    throw UsageError("the device 'host' is named twice; --threads says how many threads it has");
+  return items;
 }
 
 const Extern &findExtern(List<Extern> externs, std::string_view name) {

@@ -13,6 +13,14 @@ namespace costream::runtime {
 /// The value of `-i inf`.
 constexpr int64_t Forever = INT64_MAX;
 
+/// `--divide`: how several devices divide the kernels' work.
+struct Division {
+  enum class Kind : uint8_t { Auto, Batches, Graph };
+
+  Kind kind = Kind::Auto;
+  std::vector<double> shares; ///< Of a batch, for each device. If empty, they follow the speeds.
+};
+
 struct Options {
   enum class Bench : uint8_t { Off, Resident, Host };
 
@@ -28,7 +36,8 @@ struct Options {
   std::string columns;  ///< With commas between.
   char decimalMark = 0; ///< If 0, each file tells.
   std::chrono::microseconds latency{50'000};
-  std::string device = "auto";
+  std::string device = "auto"; ///< With commas between, if it names several.
+  Division division;
   std::optional<int64_t> expansion;
   std::optional<int> threads;
   std::vector<std::string> assignments; ///< Each is `NAME=VALUE`.
@@ -41,8 +50,8 @@ struct Options {
 /// `argv[0]` is the program's name. Gives nothing after printing `--help`. Throws `UsageError`.
 std::optional<Options> parseOptions(int argc, const char *const *argv);
 
-/// Whether `text` is a value that `--device` takes.
-bool isDeviceRequest(std::string_view text);
+/// The items of a value of `--device`. Throws `UsageError`.
+std::vector<std::string> splitDevices(const std::string &text);
 
 /// Throws `UsageError`.
 const Extern &findExtern(List<Extern> externs, std::string_view name);

@@ -43,15 +43,15 @@ int64_t Planner::supplyAfter(const Offer &offer, const FiringCounter::Driver &dr
                        std::max<int64_t>(iterationOf(node, driver.offered), 0) + offer.iterations);
 }
 
-bool Planner::accept(const Offer &offer) {
+double Planner::accept(const Offer &offer) {
   isLastOffer_ = offer.isLast;
-  bool fits = true;
+  double batches = 0;
   for (FiringCounter::Driver &driver : counter_->drivers()) {
     driver.offered = supplyAfter(offer, driver);
-    fits &= double(driver.offered - driver.supplied) <=
-            batchSize_ * double(plan_.nodes[driver.node].repetitions);
+    batches = std::max(batches, double(driver.offered - driver.supplied) /
+                                    (batchSize_ * double(plan_.nodes[driver.node].repetitions)));
   }
-  return fits;
+  return batches;
 }
 
 Counts Planner::predict(const Offer &offer) const {

@@ -34,8 +34,8 @@ public:
 
   /// Goes back to the start of the streams, with nothing offered. Batches keep their numbering.
   void restart();
-  /// Gives whether one batch can hold it.
-  bool accept(const Offer &offer);
+  /// Gives how many batches it fills.
+  double accept(const Offer &offer);
   /// The firings so far, once all the batches of this offer are done.
   Counts predict(const Offer &offer) const;
 

@@ -15,7 +15,9 @@ public:
   int run(const Options &options) {
     const Globals globals(plan_);
     assignExterns(globals.externs(), options);
-    const Sites sites = chooseSites(plan_, {options.device, options.threads});
+    const Sites sites = chooseSites(
+        plan_,
+        {.device = options.device, .threads = options.threads, .division = options.division});
     files_.emplace(plan_.ports, options);
     std::optional<Trace> trace;
     if (!options.trace.empty())

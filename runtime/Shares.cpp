@@ -43,19 +43,28 @@ bool Shares::isRecomputed(int32_t task, const KernelPort &port) const {
          topology_.taskOf[plan_.edges[port.edge].from] == task;
 }
 
-Interval Shares::firingsAt(int32_t site, SiteSet sharers, Interval firings) const {
-  if (sharers.count() == 1)
+Interval Shares::firingsAt(int32_t site, int32_t node, const Batch &batch) const {
+  const SiteSet sharers = topology_.sitesOf(node);
+  const Interval firings = batch.firings(node);
+  if (!sharers[site] || sharers.count() == 1)
     return firings;
+  const std::vector<double> &speeds = sites_.speeds;
   double earlier = 0;
   double total = 0;
+  int32_t fastest = -1;
   for (int32_t other = 0; other < std::ssize(sites_.all); ++other) {
+    if (!sharers[other])
+      continue;
     earlier = other == site ? total : earlier;
-    total += sharers[other] ? sites_.speeds[other] : 0;
+    total += speeds[other];
+    fastest = fastest < 0 || speeds[other] > speeds[fastest] ? other : fastest;
   }
+  if (double(firings.size()) < LeastDivided * batchSize_ * double(plan_.nodes[node].repetitions))
+    return site == fastest ? firings : Interval{firings.end, firings.end};
   auto cut = [&](double speed) {
     return firings.begin + std::llround(double(firings.size()) * (speed / total));
   };
-  return {cut(earlier), cut(earlier + sites_.speeds[site])};
+  return {cut(earlier), cut(earlier + speeds[site])};
 }
 
 void Shares::divide(Batch &batch) const {
@@ -65,14 +74,13 @@ void Shares::divide(Batch &batch) const {
 }
 
 void Shares::findShare(int32_t site, const Batch &batch, Share &share) const {
-  share.before = batch.before;
-  share.after = batch.after;
-  for (size_t node = 0; node < plan_.nodes.size(); ++node)
-    if (const SiteSet sharers = sites_.ofTask[topology_.taskOf[node]]; sharers[site]) {
-      const Interval firings = firingsAt(site, sharers, batch.firings(int32_t(node)));
-      share.before[node] = firings.begin;
-      share.after[node] = firings.end;
-    }
+  share.before.resize(plan_.nodes.size());
+  share.after.resize(plan_.nodes.size());
+  for (int32_t node = 0; node < std::ssize(plan_.nodes); ++node) {
+    const Interval firings = firingsAt(site, node, batch);
+    share.before[node] = firings.begin;
+    share.after[node] = firings.end;
+  }
   share.tiles.assign(plan_.tasks.size(), {});
   share.read.assign(plan_.edges.size(), {});
   share.kept.assign(plan_.edges.size(), {});

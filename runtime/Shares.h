@@ -10,8 +10,11 @@ namespace costream::runtime {
 
 class Shares {
 public:
-  Shares(const Plan &plan, const Sites &sites, const Topology &topology)
-      : plan_(plan), sites_(sites), topology_(topology) {}
+  /// Less of a full batch than this goes to the fastest site alone.
+  static constexpr double LeastDivided = 1.0 / 8;
+
+  Shares(const Plan &plan, const Sites &sites, const Topology &topology, double batchSize)
+      : plan_(plan), sites_(sites), topology_(topology), batchSize_(batchSize) {}
 
   /// `Batch::keep` for the batch that follows these counts.
   std::vector<int64_t> bytesToKeep(const Counts &fired, const std::vector<bool> &finished) const;
@@ -23,13 +26,14 @@ private:
                     std::vector<int64_t> &keep) const;
   /// Whether `port` is an output of a shared task that another task of the same sites reads.
   bool isRecomputed(int32_t task, const KernelPort &port) const;
-  Interval firingsAt(int32_t site, SiteSet sharers, Interval firings) const;
+  Interval firingsAt(int32_t site, int32_t node, const Batch &batch) const;
   void findShare(int32_t site, const Batch &batch, Share &share) const;
   void findTiles(int32_t site, int32_t id, const Batch &batch, Share &share) const;
 
   const Plan &plan_;
   const Sites &sites_;
   const Topology &topology_;
+  double batchSize_;
 };
 
 } // namespace costream::runtime

@@ -97,6 +97,8 @@ struct SiteRequest {
   std::string device = "auto"; ///< One item of `--device`.
   std::optional<int> threads;
   const CallerQueue *queue = nullptr; ///< In place of `device`.
+  Division division;
+  int turn = 0; ///< Of the devices that fit `device` equally, it takes this one, counting round.
 };
 
 /// A kind of site. A program links only those that its plan names.

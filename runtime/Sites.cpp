@@ -1,5 +1,10 @@
 #include "runtime/Sites.h"
 
+#include "runtime/Assign.h"
+
+#include <cmath>
+#include <numeric>
+
 namespace costream::runtime {
 namespace {
 
@@ -19,33 +24,78 @@ std::unique_ptr<Site> findSite(const Plan &plan, const SiteRequest &request) {
   return plan.openCL->find(plan, request);
 }
 
-std::string join(const Sites &sites, std::string Site::*text, const char *between) {
-  std::string joined;
-  for (const std::unique_ptr<Site> &site : sites.all)
-    joined += concat(joined.empty() ? "" : between, *site.*text);
-  return joined;
+std::vector<std::unique_ptr<Site>> findSites(const Plan &plan, const SiteRequest &request,
+                                             bool hasKernels) {
+  std::vector<std::unique_ptr<Site>> sites;
+  const std::vector<std::string> items = splitDevices(request.device);
+  for (auto item = items.begin(); item != items.end(); ++item) {
+    SiteRequest one = request;
+    one.device = *item;
+    one.turn = request.turn * int(std::ranges::count(items, *item)) +
+               int(std::count(items.begin(), item, *item));
+    if (hasKernels || (*item != "auto" && *item != "host"))
+      sites.push_back(findSite(plan, one));
+  }
+  return sites;
+}
+
+/// What the site does, among several.
+std::string describeRole(const Sites &sites, size_t site) {
+  int64_t own = 0;
+  bool shares = false;
+  for (const SiteSet users : sites.ofTask) {
+    own += users[site] && users.count() == 1;
+    shares |= users[site] && users.count() > 1;
+  }
+  const double total = std::accumulate(sites.speeds.begin(), sites.speeds.end(), 0.0);
+  return concat(
+      " (", shares ? concat(std::lround(100 * sites.speeds[site] / total), "% of each batch") : "",
+      shares && own > 0 ? ", and " : "",
+      own > 0 ? concat(own, own == 1 ? " kernel" : " kernels") : "", ")");
 }
 
 } // namespace
 
-std::string Sites::names() const { return all.empty() ? "host" : join(*this, &Site::name, " + "); }
+double Sites::largestShare() const {
+  if (std::ranges::none_of(ofTask, [](SiteSet sites) { return sites.count() > 1; }))
+    return 1;
+  return std::ranges::max(speeds) / std::accumulate(speeds.begin(), speeds.end(), 0.0);
+}
+
+std::string Sites::names() const {
+  std::string text;
+  for (const std::unique_ptr<Site> &site : all)
+    text += concat(text.empty() ? "" : " + ", site->name);
+  return all.empty() ? "host" : text;
+}
 
 std::string Sites::announcement() const {
-  return concat("running on ", all.empty() ? "the host: this program has no kernels"
-                                           : join(*this, &Site::description, " and "));
+  std::string text = all.empty() ? "the host: this program has no kernels" : "";
+  for (size_t site = 0; site < all.size(); ++site)
+    text += concat(site == 0 ? "" : " and ", all[site]->description,
+                   all.size() > 1 ? describeRole(*this, site) : "");
+  return concat("running on ", text, idle.empty() ? "" : "; this program has no use for ", idle);
 }
 
 Sites chooseSites(const Plan &plan, const SiteRequest &request) {
+  const bool hasKernels = std::ranges::any_of(plan.tasks, isKernel);
+  std::vector<std::unique_ptr<Site>> found = findSites(plan, request, hasKernels);
   Sites sites{.ofTask = std::vector<SiteSet>(plan.tasks.size())};
-  if (std::ranges::none_of(plan.tasks, isKernel)) {
-    if (request.device != "auto" && request.device != "host")
-      findSite(plan, request);
+  if (!hasKernels)
     return sites;
+  const auto [sitesOfTask, shares] = assignKernels(plan, found, request);
+  const SiteSet used =
+      std::reduce(sitesOfTask.begin(), sitesOfTask.end(), SiteSet(), std::bit_or());
+  for (size_t site = 0; site < found.size(); ++site) {
+    if (!used[site]) {
+      sites.idle += concat(sites.idle.empty() ? "" : " and ", found[site]->name);
+      continue;
+    }
+    for (size_t task = 0; task < plan.tasks.size(); ++task)
+      sites.ofTask[task][sites.all.size()] = sitesOfTask[task][site];
+    sites.all.push_back(std::move(found[site]));
+    sites.speeds.push_back(shares[site]);
   }
-  sites.all.push_back(findSite(plan, request));
-  sites.speeds.push_back(1);
-  for (size_t task = 0; task < plan.tasks.size(); ++task)
-    sites.ofTask[task][0] = isKernel(plan.tasks[task]);
   return sites;
 }
 

@@ -10,7 +10,10 @@ struct Sites {
   std::vector<SiteSet> ofTask;
   /// For each site. Those that share a task divide each batch in this ratio.
   std::vector<double> speeds;
+  std::string idle; ///< The names of those that were asked for, but would not help.
 
+  /// Of a batch, the most that one site takes of a task that it shares; 1 if none is shared.
+  double largestShare() const;
   /// For `--bench` and libraries: the sites' names, or "host".
   std::string names() const;
   /// The line that says where the program runs.

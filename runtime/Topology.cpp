@@ -14,19 +14,43 @@ constexpr int64_t SpareSlots = 1;
 /// The side of a transfer that its writer fills spans that stage and the transfer's.
 constexpr int64_t SlotsBeforeTransfer = 2 + SpareSlots;
 
+/// Kernels that the plan gives one stage may lie at different sites, with a transfer between them.
+/// Gives how many stages later each task is for that.
+std::vector<int64_t> findDelays(const Plan &plan, const Topology &topology) {
+  std::vector<int64_t> delays(plan.tasks.size());
+  for (size_t task = 0; task < plan.tasks.size(); ++task)
+    for (const int32_t node : plan.indices[plan.tasks[task].nodes])
+      for (const int32_t id : plan.indices[plan.nodes[node].inputs]) {
+        const Edge &edge = plan.edges[id];
+        const SiteSet from = topology.sitesOf(edge.from);
+        const bool isRelayed =
+            from.any() && topology.sitesOfTask[task].any() && from != topology.sitesOfTask[task];
+        delays[task] = std::max(delays[task], delays[topology.taskOf[edge.from]] +
+                                                  (isRelayed ? std::max(3 - edge.slots, 0) : 0));
+      }
+  return delays;
+}
+
 } // namespace
 
-Topology::Topology(const Plan &plan, std::vector<SiteSet> sitesOfTask, SiteSet residentAt)
-    : sitesOfTask(std::move(sitesOfTask)), taskOf(plan.nodes.size()) {
-  for (int32_t task = 0; task < std::ssize(plan.tasks); ++task) {
+std::vector<int32_t> tasksOfNodes(const Plan &plan) {
+  std::vector<int32_t> taskOf(plan.nodes.size());
+  for (int32_t task = 0; task < std::ssize(plan.tasks); ++task)
     for (const int32_t node : plan.indices[plan.tasks[task].nodes])
       taskOf[node] = task;
-    if (plan.overlap)
-      depth = std::max(depth, std::min(plan.tasks[task].stage + SpareBatches, MaxDepth));
-  }
+  return taskOf;
+}
+
+Topology::Topology(const Plan &plan, std::vector<SiteSet> sitesOfTask, SiteSet residentAt)
+    : sitesOfTask(std::move(sitesOfTask)), taskOf(tasksOfNodes(plan)) {
+  const std::vector<int64_t> delays = findDelays(plan, *this);
+  if (plan.overlap)
+    for (size_t task = 0; task < plan.tasks.size(); ++task)
+      depth = std::clamp(plan.tasks[task].stage + delays[task] + SpareBatches, depth, MaxDepth);
 
   for (const Edge &edge : plan.edges) {
-    const int64_t spanned = std::clamp<int64_t>(edge.slots, 2, MaxDepth);
+    const int64_t delay = delays[taskOf[edge.to]] - delays[taskOf[edge.from]];
+    const int64_t spanned = std::clamp<int64_t>(edge.slots + delay, 2, MaxDepth);
     const int64_t afterTransfer = std::max<int64_t>(spanned - 1, 2) + SpareSlots;
     const bool inside = taskOf[edge.from] == taskOf[edge.to];
     const SiteSet from = sitesOf(edge.from);
@@ -38,7 +62,6 @@ Topology::Topology(const Plan &plan, std::vector<SiteSet> sitesOfTask, SiteSet r
       edges.push_back(inside ? EdgeHome{Route::Fused} : EdgeHome{Route::Device, 0, spanned});
     } else if (from.any() && to.any()) {
       edges.push_back({Route::Relay, afterTransfer + SpareSlots, SlotsBeforeTransfer});
-      depth = plan.overlap ? std::min(depth + 2, MaxDepth) : depth; // Its transfers are stages.
     } else if (to.any()) {
       edges.push_back(isResident(edge.from)
                           ? EdgeHome{Route::ResidentInput, 0, 1}

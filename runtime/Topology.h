@@ -50,6 +50,8 @@ struct Topology {
   int64_t depth = 1;
 };
 
+std::vector<int32_t> tasksOfNodes(const Plan &plan);
+
 inline bool isPort(const Node &node) {
   return node.kind == Node::Kind::Input || node.kind == Node::Kind::Output;
 }

@@ -81,6 +81,7 @@ endforeach()
 
 harness_test(command-line command_line)
 harness_test(library library)
+harness_test(devices devices)
 harness_test(formats formats)
 harness_test(live-streams live_streams)
 harness_test(reliability/driver-faults driver_faults)

@@ -11,6 +11,7 @@
 #include <fstream>
 
 #include <sys/utsname.h>
+#include <unistd.h>
 
 namespace costream::runtime {
 namespace {
@@ -134,6 +135,14 @@ DeviceSpeeds knownDeviceSpeeds() {
         known && (!fastest || known->slots > fastest->slots))
       fastest = known;
   return fastest.value_or(DeviceSpeeds{});
+}
+
+bool canKeepSpeeds() {
+  try {
+    return access(openCacheFolder().c_str(), W_OK) == 0;
+  } catch (const Error &) {
+    return false;
+  }
 }
 
 void forgetSpeeds() {

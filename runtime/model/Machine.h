@@ -20,6 +20,8 @@ DeviceSpeeds deviceSpeeds(const std::string &name, const std::function<DeviceSpe
 /// Of the fastest device measured so far, or else the defaults. It loads no driver.
 DeviceSpeeds knownDeviceSpeeds();
 
+/// Whether speeds that are measured now will be the next run's too.
+bool canKeepSpeeds();
 /// Makes each be measured again.
 void forgetSpeeds();
 

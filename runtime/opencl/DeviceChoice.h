@@ -24,8 +24,8 @@ struct DeviceChoice {
   std::string description; ///< Names it, and says why if it is not a GPU.
 };
 
-/// `request` is the value of `--device`. Throws `Error` if no such device can run the plan.
-DeviceChoice chooseDevice(const Plan &plan, const std::string &request);
+/// `request` and `turn` are as in `SiteRequest`. Throws `Error` if no such device can run the plan.
+DeviceChoice chooseDevice(const Plan &plan, const std::string &request, int turn = 0);
 /// The device of a caller's queue. Throws `Error` if it cannot run the plan.
 FoundDevice deviceOfQueue(const Plan &plan, const cl::CommandQueue &queue);
 

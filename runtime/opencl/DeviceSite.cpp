@@ -138,7 +138,7 @@ std::unique_ptr<Site> findDevice(const Plan &plan, const SiteRequest &request) {
   // While PoCL starts in one thread, it tells the others that it has no device.
   static std::mutex starting;
   const std::lock_guard lock(starting);
-  return std::make_unique<DeviceSite>(plan, chooseDevice(plan, request.device));
+  return std::make_unique<DeviceSite>(plan, chooseDevice(plan, request.device, request.turn));
 }
 
 std::optional<std::string> explainOwn(const std::exception &error) {

@@ -25,23 +25,29 @@ DeviceWork::DeviceWork(const Workplace &workplace, Device &device)
     : site_(workplace.site), plan_(workplace.plan), topology_(workplace.topology), device_(device),
       hostBuffers_(workplace.hostBuffers), sizing_(workplace.sizing), faults_(workplace.faults),
       fillResidentInput_(workplace.fillResidentInput), tables_(device.allocate(tableBytes(plan_))),
-      streams_(plan_.edges.size()), launchers_(plan_.tasks.size()) {
+      launchers_(plan_.tasks.size()) {
   device.write(tables_, 0, plan_.tables.begin(), std::ssize(plan_.tables));
-  auto taskName = [&](int32_t node) { return plan_.tasks[topology_.taskOf[node]].name; };
-  for (size_t id = 0; id < plan_.edges.size(); ++id) {
-    const Edge &edge = plan_.edges[id];
-    const EdgeHome &home = topology_.edges[id];
-    Stream &stream = streams_[id];
-    stream.slots.resize(home.deviceSlots);
-    if (home.isUploaded() || home.isDownloaded()) {
-      stream.transfers.resize(topology_.depth);
-      stream.label = topology_.sitesOf(edge.to)[site_] ? concat("upload from ", taskName(edge.from))
-                                                       : concat("download to ", taskName(edge.to));
-    }
+  for (int32_t edge = 0; edge < std::ssize(plan_.edges); ++edge) {
+    const Route route = topology_.edges[edge].route;
+    streams_.push_back(makeStream(edge, /*isOutput=*/route == Route::Download));
+    if (route == Route::Relay)
+      relayed_[edge] = makeStream(edge, /*isOutput=*/true);
   }
   for (int32_t task = 0; task < std::ssize(plan_.tasks); ++task)
     if (topology_.sitesOfTask[task][site_])
       prepareLauncher(task);
+}
+
+DeviceWork::Stream DeviceWork::makeStream(int32_t edge, bool isOutput) const {
+  const EdgeHome &home = topology_.edges[edge];
+  Stream stream{.edge = edge, .slots = std::vector<Slot>(home.deviceSlots)};
+  if (home.isUploaded() || home.isDownloaded()) {
+    const int32_t other = isOutput ? plan_.edges[edge].to : plan_.edges[edge].from;
+    stream.label = concat(isOutput ? "download to " : "upload from ",
+                          plan_.tasks[topology_.taskOf[other]].name);
+    stream.transfers.resize(topology_.depth);
+  }
+  return stream;
 }
 
 void DeviceWork::prepareLauncher(int32_t task) {
@@ -51,7 +57,7 @@ void DeviceWork::prepareLauncher(int32_t task) {
   int32_t inputs = 0;
   for (const KernelPort &port : portsOf(plan_, plan_.tasks[task])) {
     const Route route = topology_.edges[port.edge].route;
-    launcher.meetsTransfer |= isTransferred(port.edge);
+    launcher.meetsTransfer |= streamOf(task, port).isTransferred();
     if (!isOutputOf(plan_, plan_.tasks[task], port))
       ++inputs;
     else if (route != Route::ResidentOutput)
@@ -86,9 +92,10 @@ void DeviceWork::await(cl::Event &event) {
 }
 
 /// Makes the batch's slot cover `bytes`. A new buffer is cleared by the queue that writes it next.
-DeviceWork::Slot &DeviceWork::reserve(int32_t edge, const Batch &batch, Interval bytes,
+DeviceWork::Slot &DeviceWork::reserve(Stream &stream, const Batch &batch, Interval bytes,
                                       Queue &writer) {
-  Slot &slot = slotOf(edge, batch.number);
+  const int32_t edge = stream.edge;
+  Slot &slot = stream.slotOf(batch.number);
   slot.base = sizing_[edge].baseFor(bytes.begin);
   const int64_t needed = bytes.end - slot.base;
   if (bytes.empty() || needed <= slot.capacity)
@@ -110,13 +117,13 @@ DeviceWork::Slot &DeviceWork::reserve(int32_t edge, const Batch &batch, Interval
 void DeviceWork::upload(int32_t edge, const Batch &batch) {
   mayBeBusy_ = true;
   const Interval read = shareOf(batch).read[edge];
-  Slot &slot = reserve(edge, batch, read, uploads());
+  Stream &stream = inputStream(edge);
+  Slot &slot = reserve(stream, batch, read, uploads());
   if (read.empty())
     return;
   const Interval sent = overlap(read, {0, bytesPushed(plan_.edges[edge], batch.after)});
   std::vector<cl::Event> after;
   addEvent(after, slot.read);
-  Stream &stream = streams_[edge];
   slot.written = stream.transfers[ringIndex(batch)] = uploads().submit(
       stream.label.c_str(), batch.number, /*awaited=*/!oneQueue_,
       [&](const cl::CommandQueue &queue, cl::Event *event) {
@@ -128,27 +135,28 @@ void DeviceWork::upload(int32_t edge, const Batch &batch) {
       });
 }
 
-Place DeviceWork::placeOf(int32_t edge, const Batch &batch, int64_t position) {
-  const Slot &slot = slotOf(edge, batch.number);
+Place DeviceWork::placeOf(Stream &stream, const Batch &batch, int64_t position) {
+  const Slot &slot = stream.slotOf(batch.number);
   return {.buffer = slot.buffer(), .offset = position - slot.base};
 }
 
 Place DeviceWork::openInput(int32_t edge, const Batch &batch) {
   const Interval fresh = batch.newBytes(plan_.edges[edge]);
   openOnDevice(edge, batch, fresh);
-  return placeOf(edge, batch, fresh.begin);
+  return placeOf(inputStream(edge), batch, fresh.begin);
 }
 
 /// Readies the slot of an edge that a kernel reads and the host never holds.
 void DeviceWork::openOnDevice(int32_t edge, const Batch &batch, Interval written) {
   Interval kept = shareOf(batch).kept[edge];
   const Slot &slot =
-      reserve(edge, batch, hull(hull(kept, written), shareOf(batch).read[edge]), device_.kernels());
+      reserve(inputStream(edge), batch, hull(hull(kept, written), shareOf(batch).read[edge]),
+              device_.kernels());
   if (!written.empty())
     kept.end = std::min(kept.end, written.begin);
   if (kept.empty())
     return;
-  const Slot &previous = slotOf(edge, batch.number - 1);
+  const Slot &previous = inputStream(edge).slotOf(batch.number - 1);
   device_.kernels().submit("carry over", batch.number, /*awaited=*/false,
                            [&](const cl::CommandQueue &queue, cl::Event *event) {
                              queue.enqueueCopyBuffer(
@@ -167,7 +175,7 @@ void DeviceWork::launch(int32_t task, const Batch &batch) {
     if (isOutput && route == Route::Device)
       openOnDevice(port.edge, batch, bytesTouched(port, tiles));
     else if (isOutput || (route == Route::ResidentInput && fillResidentInput_))
-      reserve(port.edge, batch, bytesTouched(port, tiles), device_.kernels());
+      reserve(streamOf(task, port), batch, bytesTouched(port, tiles), device_.kernels());
   }
   if (faults_.any()) {
     // What follows a fault was never computed, and a loop might not end on it.
@@ -193,8 +201,8 @@ std::vector<cl::Event> DeviceWork::bindPorts(int32_t task, Interval tiles, const
   std::vector<cl::Event> after;
   int32_t number = 0;
   for (const KernelPort &port : portsOf(plan_, plan_.tasks[task])) {
-    const Slot &slot = slotOf(port.edge, batch.number);
-    if (isTransferred(port.edge))
+    const Slot &slot = streamOf(task, port).slotOf(batch.number);
+    if (streamOf(task, port).isTransferred())
       addEvent(after, isOutputOf(plan_, plan_.tasks[task], port) ? slot.read : slot.written);
     const int64_t begin = bytesTouched(port, tiles).begin;
     launchers_[task].launches->bindPort(number++, slot.buffer, begin - slot.base);
@@ -219,8 +227,8 @@ void DeviceWork::enqueueKernel(int32_t task, Interval tiles, const Batch &batch)
   cl::Event end = launcher.launches->enqueue(
       tiles, batch, after, !oneQueue_ && (launcher.awaited || launcher.meetsTransfer));
   for (const KernelPort &port : ports) {
-    Slot &slot = slotOf(port.edge, batch.number);
-    if (isTransferred(port.edge))
+    Slot &slot = streamOf(task, port).slotOf(batch.number);
+    if (streamOf(task, port).isTransferred())
       (isOutputOf(plan_, plan_.tasks[task], port) ? slot.written : slot.read) = end;
   }
 
@@ -244,10 +252,10 @@ void DeviceWork::download(int32_t edge, const Batch &batch) {
   const int32_t writer = plan_.edges[edge].from;
   if (faults_.allowed(writer, share.after[writer]) <= share.before[writer])
     return;
-  Slot &slot = slotOf(edge, batch.number);
+  Stream &stream = outputStream(edge);
+  Slot &slot = stream.slotOf(batch.number);
   std::vector<cl::Event> after;
   addEvent(after, slot.written);
-  Stream &stream = streams_[edge];
   slot.read = stream.transfers[ringIndex(batch)] = downloads().submit(
       stream.label.c_str(), batch.number, /*awaited=*/!oneQueue_,
       [&](const cl::CommandQueue &queue, cl::Event *event) {
@@ -257,11 +265,11 @@ void DeviceWork::download(int32_t edge, const Batch &batch) {
 }
 
 void DeviceWork::awaitUpload(int32_t edge, const Batch &batch) {
-  await(streams_[edge].transfers[ringIndex(batch)]);
+  await(inputStream(edge).transfers[ringIndex(batch)]);
 }
 
 void DeviceWork::awaitDownload(int32_t edge, const Batch &batch) {
-  await(streams_[edge].transfers[ringIndex(batch)]);
+  await(outputStream(edge).transfers[ringIndex(batch)]);
 }
 
 void DeviceWork::awaitLaunch(int32_t task, const Batch &batch) {

@@ -5,6 +5,8 @@
 #include "runtime/opencl/Device.h"
 #include "runtime/opencl/KernelLaunches.h"
 
+#include <map>
+
 namespace costream::runtime {
 
 /// One thread calls `upload`, `launch` and `download`, each after what it reads has been queued
@@ -24,7 +26,7 @@ public:
   /// For an edge of a resident port: where the batch's new tokens go, and where they come out.
   Place openInput(int32_t edge, const Batch &batch);
   Place outputOf(int32_t edge, const Batch &batch) {
-    return placeOf(edge, batch, batch.newBytes(plan_.edges[edge]).begin);
+    return placeOf(outputStream(edge), batch, batch.newBytes(plan_.edges[edge]).begin);
   }
 
   void upload(int32_t edge, const Batch &batch);
@@ -54,6 +56,10 @@ private:
   };
 
   struct Stream {
+    Slot &slotOf(int64_t batch) { return slots[(batch + slots.size()) % slots.size()]; }
+    bool isTransferred() const { return !transfers.empty(); }
+
+    int32_t edge = 0;
     std::vector<Slot> slots;
     std::string label;                ///< Of its transfers, in a trace.
     std::vector<cl::Event> transfers; ///< For each batch under way.
@@ -71,22 +77,26 @@ private:
   };
 
   const Kernel &kernelOf(int32_t task) const { return plan_.kernels[plan_.tasks[task].kernel]; }
-  Slot &slotOf(int32_t edge, int64_t batch) {
-    std::vector<Slot> &slots = streams_[edge].slots;
-    return slots[(batch + slots.size()) % slots.size()];
+  /// An edge has one stream, unless it is relayed: then it may both leave this device and enter it.
+  Stream &inputStream(int32_t edge) { return streams_[edge]; }
+  Stream &outputStream(int32_t edge) {
+    return topology_.edges[edge].route == Route::Relay ? relayed_.at(edge) : streams_[edge];
+  }
+  Stream &streamOf(int32_t task, const KernelPort &port) {
+    return isOutputOf(plan_, plan_.tasks[task], port) ? outputStream(port.edge)
+                                                      : inputStream(port.edge);
   }
   size_t ringIndex(const Batch &batch) const { return batch.number % topology_.depth; }
 
-  Place placeOf(int32_t edge, const Batch &batch, int64_t position);
+  static Place placeOf(Stream &stream, const Batch &batch, int64_t position);
   Queue &uploads() { return oneQueue_ ? device_.kernels() : device_.uploads(); }
   Queue &downloads() { return oneQueue_ ? device_.kernels() : device_.downloads(); }
 
   void await(cl::Event &event);
+  Stream makeStream(int32_t edge, bool isOutput) const;
   void prepareLauncher(int32_t task);
   const Share &shareOf(const Batch &batch) const { return batch.shares[site_]; }
-  /// Whether the edge is uploaded to this device or downloaded from it.
-  bool isTransferred(int32_t edge) const { return !streams_[edge].transfers.empty(); }
-  Slot &reserve(int32_t edge, const Batch &batch, Interval bytes, Queue &writer);
+  Slot &reserve(Stream &stream, const Batch &batch, Interval bytes, Queue &writer);
   void openOnDevice(int32_t edge, const Batch &batch, Interval written);
   std::vector<cl::Event> bindPorts(int32_t task, Interval tiles, const Batch &batch);
   const cl::Buffer &reserveScratch(int64_t bytes);
@@ -105,8 +115,9 @@ private:
   cl::Buffer tables_;
   cl::Buffer scratch_; ///< All kernels share it, since they run one at a time.
   int64_t scratchCapacity_ = 0;
-  std::vector<Stream> streams_;     ///< For each edge.
-  std::vector<Launcher> launchers_; ///< For each task.
+  std::vector<Stream> streams_;       ///< For each edge.
+  std::map<int32_t, Stream> relayed_; ///< By edge.
+  std::vector<Launcher> launchers_;   ///< For each task.
 };
 
 } // namespace costream::runtime

@@ -194,14 +194,19 @@ std::string describeChoice(const FoundDevice &device, const Survey &found,
 
 } // namespace
 
-DeviceChoice chooseDevice(const Plan &plan, const std::string &request) {
+DeviceChoice chooseDevice(const Plan &plan, const std::string &request, int turn) {
   const Survey found = survey();
   const std::vector<FoundDevice> candidates = candidatesFor(found, request);
   if (candidates.empty())
     failToFind(found, request);
+  std::vector<FoundDevice> able;
   for (const FoundDevice &device : candidates)
-    if (!shortcomingOf(device, plan))
-      return {device, describeChoice(device, found, request)};
+    if (!shortcomingOf(device, plan) && (able.empty() || device.isCpu == able[0].isCpu))
+      able.push_back(device);
+  if (!able.empty()) {
+    const FoundDevice &device = able[turn % able.size()];
+    return {device, describeChoice(device, found, request)};
+  }
   throw Error(concat(candidates.front().name, " ", shortcomingOf(candidates.front(), plan),
                      "; choose another device with --device (`costreamc devices` lists them)"));
 }

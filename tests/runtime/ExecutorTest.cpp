@@ -195,7 +195,7 @@ TEST(Executor, MissingDeviceIsAnError) {
 /// A graph of any shape, with inputs of unequal length or else with sources.
 class RandomCase {
 public:
-  RandomCase(unsigned seed, bool usesDevice) : random_(seed) {
+  RandomCase(unsigned seed, int devices) : random_(seed), hasSeveralDevices_(devices > 1) {
     const bool hasInputs = between(0, 3) > 0;
     for (int64_t count = between(1, 2); count > 0; --count) {
       const int64_t repetitions = between(1, 4);
@@ -208,7 +208,7 @@ public:
       }
     }
     for (int64_t count = between(2, 5); count > 0; --count)
-      addInnerOperator(usesDevice);
+      addInnerOperator(devices > 0);
     for (int64_t count = between(1, 2); count > 0; --count) {
       const auto [from, repetitions] = operators_[operators_.size() - count];
       graph_.connect(from, graph_.add(Kind::Output, repetitions * 2), 2);
@@ -229,6 +229,12 @@ public:
       flags.push_back(concat("-i", iterations));
     if (between(0, 3) > 0)
       flags.push_back(concat("--expansion=", between(1, 7)));
+    if (hasSeveralDevices_) {
+      flags.push_back(concat("--device=", Three));
+      flags.push_back(between(0, 2) == 0
+                          ? "--divide=graph"
+                          : concat("--divide=2,", between(1, 9), ",", between(1, 3)));
+    }
     SCOPED_TRACE(testing::PrintToString(flags));
 
     const Outcome expected = graph_.expected(inputs_, iterations);
@@ -247,10 +253,12 @@ public:
   }
 
 private:
+  static constexpr const char *Three = "cpu,cpu,cpu";
+
   void checkAsLibrary(const Outcome &expected) {
     const Outcome outcome = graph_.withPlan([&](const Plan &plan) {
       const bool withQueue = between(0, plan.kernels.size() > 0 ? 1 : 20) == 0;
-      return runAsLibrary(plan, inputs_, random_, withQueue);
+      return runAsLibrary(plan, inputs_, random_, withQueue, hasSeveralDevices_ ? Three : nullptr);
     });
     ASSERT_EQ(outcome.status, expected.status);
     if (expected.status != 0) // With the ports out of step, another fault may come first.
@@ -290,23 +298,25 @@ private:
   }
 
   std::mt19937 random_;
+  bool hasSeveralDevices_;
   TestGraph graph_;
   std::vector<Tokens> inputs_;
   std::vector<std::pair<int, int64_t>> operators_; ///< Each with its repetitions.
   bool lastIsOnHost_ = false;
 };
 
-void checkRandomGraphs(unsigned graphs, int runsOfEach, bool usesDevice) {
+void checkRandomGraphs(unsigned graphs, int runsOfEach, int devices) {
   for (unsigned seed = 0; seed < graphs && !testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE(concat("seed ", seed));
-    RandomCase sample(seed, usesDevice);
+    RandomCase sample(seed, devices);
     for (int run = 0; run < runsOfEach; ++run)
       sample.check();
   }
 }
 
-TEST(Executor, RandomHostGraphsAgreeWithTheReference) { checkRandomGraphs(500, 2, false); }
-TEST(Executor, RandomGraphsWithKernelsAgreeWithTheReference) { checkRandomGraphs(6, 15, true); }
+TEST(Executor, RandomHostGraphsAgreeWithTheReference) { checkRandomGraphs(500, 2, 0); }
+TEST(Executor, RandomGraphsWithKernelsAgreeWithTheReference) { checkRandomGraphs(6, 15, 1); }
+TEST(Executor, RandomGraphsOnSeveralDevicesAgreeWithTheReference) { checkRandomGraphs(5, 5, 3); }
 
 } // namespace
 } // namespace costream::runtime

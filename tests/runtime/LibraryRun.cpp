@@ -17,7 +17,7 @@ constexpr size_t Offset = 12;
 
 class Client {
 public:
-  Client(const Plan &plan, std::mt19937 &random, bool withQueue)
+  Client(const Plan &plan, std::mt19937 &random, bool withQueue, const char *devices)
       : program_{.abi = COSTREAM_ABI, .functions = &libraryFunctions, .plan = &plan},
         random_(random) {
     if (withQueue) {
@@ -25,7 +25,7 @@ public:
       context_ = cl::Context(device);
       queue_ = cl::CommandQueue(context_, device);
     }
-    const costream_options options{.queue = queue_()};
+    const costream_options options{.device = withQueue ? nullptr : devices, .queue = queue_()};
     EXPECT_EQ(costream_create(&program_, &options, &instance_), COSTREAM_OK) << instance_->message;
     outputCount_ = std::ranges::count(plan.ports, false, &Port::isInput);
   }
@@ -101,8 +101,8 @@ private:
 } // namespace
 
 Outcome runAsLibrary(const Plan &plan, const std::vector<Tokens> &inputs, std::mt19937 &random,
-                     bool withQueue) {
-  return Client(plan, random, withQueue).run(inputs);
+                     bool withQueue, const char *devices) {
+  return Client(plan, random, withQueue, devices).run(inputs);
 }
 
 } // namespace costream::runtime

@@ -8,8 +8,9 @@
 namespace costream::runtime {
 
 /// Pushes and pulls chunks of random sizes, on the ports in random order, after an abandoned
-/// stream and a reset. With a queue, half of the chunks are OpenCL buffers.
+/// stream and a reset. With a queue, half of the chunks are OpenCL buffers. Without one, `devices`
+/// may name some.
 Outcome runAsLibrary(const Plan &plan, const std::vector<Tokens> &inputs, std::mt19937 &random,
-                     bool withQueue);
+                     bool withQueue, const char *devices);
 
 } // namespace costream::runtime

@@ -110,6 +110,7 @@ public:
             .operators = listOf(operators_),
             .tasks = listOf(tasks_),
             .onThreads = listOf(placements_),
+            .onDevices = listOf(placements_),
             .kernels = listOf(kernels_),
             .kernelPorts = listOf(kernelPorts_),
             .kernelSource = source_.c_str(),

@@ -1,0 +1,19 @@
+// Divides a plan's kernels between several sites, in the way that the cost model finds fastest.
+#pragma once
+
+#include "runtime/Site.h"
+
+namespace costream::runtime {
+
+struct Assignment {
+  std::vector<SiteSet> sitesOfTask;
+  /// For each site. Those that share a task divide each batch in this ratio.
+  std::vector<double> shares;
+};
+
+/// Sites either share every batch of the kernels that carry no state, or each take a part of a
+/// placement. One that would not help gets nothing. Throws `UsageError`.
+Assignment assignKernels(const Plan &plan, const std::vector<std::unique_ptr<Site>> &sites,
+                         const SiteRequest &request);
+
+} // namespace costream::runtime
