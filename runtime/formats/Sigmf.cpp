@@ -15,13 +15,32 @@ using Json = nlohmann::json;
 
 constexpr int64_t MaxMetadataSize = 1 << 28;
 constexpr int64_t MaxChannels = 1 << 20;
+constexpr int MaxNesting = 256;
+
+/// The library recurses when it copies or prints a value, and sets no limit of its own.
+bool nestsTooDeeply(std::string_view json) {
+  int depth = 0;
+  bool isInString = false;
+  for (size_t at = 0; at < json.size() && depth <= MaxNesting; ++at) {
+    const char c = json[at];
+    isInString ^= c == '"';
+    if (isInString)
+      at += c == '\\';
+    else
+      depth += int(c == '[' || c == '{') - int(c == ']' || c == '}');
+  }
+  return depth > MaxNesting;
+}
 
 class Metadata {
 public:
   explicit Metadata(InputFile &file) : name_(file.name()) {
     if (file.remaining() > MaxMetadataSize)
       fail("it is larger than 256 MiB");
-    json_ = Json::parse(file.read(MaxMetadataSize));
+    const std::string text = file.read(MaxMetadataSize);
+    if (nestsTooDeeply(text))
+      fail(concat("it nests more than ", MaxNesting, " deep"));
+    json_ = Json::parse(text);
     if (global().value("core:metadata_only", false) && !global().contains("core:dataset"))
       fail("it describes samples that are not included (core:metadata_only)");
     for (const Json &extension : global().value("core:extensions", Json::array()))

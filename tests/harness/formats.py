@@ -305,6 +305,8 @@ def sigmf_is_read_by_its_metadata(c: Copier) -> None:
     for kind, more, message in refused:
         describe(c, kind, **more)
         expect_in(c.refusal(PAIR, "a.sigmf-meta"), message)
+    (c.folder / "a.sigmf-meta").write_text('{"a": "\\"[", "global": ' + "[" * 100_000)
+    expect_in(c.refusal(PAIR, "a.sigmf-meta"), "nests more than 256 deep")
 
 
 def sigmf_is_written_with_its_rate(c: Copier) -> None:
