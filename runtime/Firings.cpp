@@ -99,6 +99,12 @@ void FiringCounter::update() {
   const int64_t whole = wholeIterations(/*liveOnly=*/true);
   for (const int32_t id : lockstep_)
     caps[id] = std::min(caps[id], firingsBefore(plan_.nodes[id], whole));
+  // With no input, a library's caller asks for whole iterations, though tokens may allow more.
+  if (!drivers_.empty() && !hasInput(plan_)) {
+    const int64_t asked = iterationOf(plan_.nodes[drivers_[0].node], drivers_[0].offered);
+    for (size_t id = 0; id < caps.size(); ++id)
+      caps[id] = std::min(caps[id], firingsBefore(plan_.nodes[id], asked));
+  }
   for (const Driver &driver : drivers_)
     fired_[driver.node] = std::min(driver.supplied, caps[driver.node]);
 

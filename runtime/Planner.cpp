@@ -57,7 +57,7 @@ double Planner::accept(const Offer &offer) {
 Counts Planner::predict(const Offer &offer) const {
   FiringCounter counter = *counter_;
   for (FiringCounter::Driver &driver : counter.drivers()) {
-    driver.supplied = supplyAfter(offer, driver);
+    driver.supplied = driver.offered = supplyAfter(offer, driver);
     driver.ended |= offer.isLast;
   }
   counter.update();

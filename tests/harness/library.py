@@ -69,6 +69,18 @@ composite Main(output stream<int x> Out) {
 }
 """
 
+GAPS = """
+composite Main(output stream<int x> Out) {
+  stream<int x> S;
+  S = Squares() {
+    int n;
+    work { for (int i = 0; i < 3; i++, n++) S[i].x = n * n; }
+    window { S tumbling(3); }
+  };
+  Out = Gaps(S) { work { Out[0].x = S[1].x - S[0].x; } window { S sliding(2, 1); } };
+}
+"""
+
 TWO_LIBRARIES = """
 #include "gain.h"
 #include "ports.h"
@@ -253,6 +265,9 @@ def no_input(s: Session) -> None:
     expect([squares.advance(n).tolist() for n in (2, 0, 3)], [[0, 1], [], [4, 9, 16]])
     with raises(TypeError, "advance"):
         squares([1])
+    # The start-up leaves tokens for firings of the next iteration, which must wait for it.
+    gaps = program(s, GAPS)
+    expect([gaps.advance(1).tolist() for _ in range(2)], [[1, 3, 5], [7, 9, 11]])
 
 
 def failures(s: Session) -> None:
