@@ -34,6 +34,10 @@ class Outcome:
     #: Its line and column.
     fault: tuple[int, int] | None
 
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.tokens.values())) + len(self.prints)
+
 
 def run(
     command: Words, program: Program, stimulus: Stimulus, folder: Path, wide: bool = False

@@ -29,10 +29,10 @@ def summarise(results: list[Result]) -> str:
     seconds = sum(result.seconds for result in results)
     lines = [
         f"{len(results)} programs, of which {len(failed)} failed: {[r.seed for r in failed][:50]}",
-        f"{sum(r.runs for r in results)} runs agreed on {sum(r.tokens for r in results)} tokens, "
+        f"{sum(r.runs for r in results)} runs agreed on {sum(r.outputs for r in results)} outputs, "
         f"in {seconds / max(len(results), 1):.2f} s of CPU for each program",
         f"{sum(r.faulted for r in results)} programs faulted, and "
-        f"{sum(not (r.tokens or r.prints) for r in results)} gave no output",
+        f"{sum(not r.outputs for r in results)} gave no output",
         f"{sum(r.slack > 0 for r in results)} had a tolerance, and for "
         f"{sum(r.slack > LOOSE for r in results)} it was above {LOOSE:.0%} of the peak",
         tally("Programs that ran in each way", count(r.ways for r in results)),

@@ -96,8 +96,8 @@ class Result:
     uses: list[str] = field(default_factory=list)
     ways: list[str] = field(default_factory=list)
     runs: int = 0
-    tokens: int = 0
-    prints: int = 0
+    #: Tokens and printed lines.
+    outputs: int = 0
     faulted: bool = False
     slack: float = 0
     stats: dict[str, int] = field(default_factory=dict)
@@ -126,7 +126,7 @@ class Trial:
 
     def least_useful_input(self) -> Question:
         ports = self.program.inputs
-        length = self.rng.randint(300, 1500) if ports else self.rng.randint(1, 4)
+        length = self.rng.randint(300, 1500) if ports else 1
         while True:
             stimulus, reference = self.prepare(length)
             outcome = reference.outcome
@@ -141,8 +141,10 @@ class Trial:
         medium = self.least_useful_input()
         length = medium[0].length
         short = self.rng.randrange(length // self.rng.choice([1, 4, 40]) + 1)
-        more = self.rng.randint(5_000, 25_000) if self.program.inputs else self.rng.randint(1, 30)
-        return [medium, self.prepare(short), self.prepare(2 * length + more)]
+        long = length + self.rng.randint(5_000, 25_000)
+        if not self.program.inputs:  # One iteration may be a great deal of work already.
+            long = length + min(30, long * length // max(medium[1].outcome.size, 1) // 4)
+        return [medium, self.prepare(short), self.prepare(long)]
 
     def try_setting(self, setting: Setting) -> None:
         result = self.result
@@ -150,8 +152,7 @@ class Trial:
             chosen = setting.with_random_args(self.rng, stimulus.length)
             self.bench.check(Case(self.program, chosen, stimulus), reference)
             result.runs += 1
-            result.tokens += sum(map(len, reference.outcome.tokens.values()))
-            result.prints += len(reference.outcome.prints)
+            result.outputs += reference.outcome.size
             result.faulted |= bool(reference.outcome.fault)
             result.slack = max(result.slack, reference.slack)
         result.ways.append(f"{setting.way.target}: {setting.way.name}")

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from generator.graphs import Program
 
 #: Halves the time that PoCL takes to build kernels.
-UNOPTIMISED = "POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable"
+UNOPTIMISED = "env POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable "
 OCLGRIND_LOG = "oclgrind.log"
 #: A few programs would take minutes to simulate. Those run in another way.
-OCLGRIND = f"prlimit --core=0 --cpu=3: oclgrind --data-races --num-threads 1 --log {OCLGRIND_LOG}"
-PUSHER = "PYTHONPATH={root}/python {python} {root}/tests/harness/pushes.py"
+OCLGRIND = f"prlimit --core=0 --cpu=3: oclgrind --data-races --num-threads 1 --log {OCLGRIND_LOG} "
+PUSHER = "PYTHONPATH={root}/python {python} {root}/tests/harness/pushes.py "
 #: Batches in a run with a set expansion, at most; each costs a launch of every kernel.
 MOST_BATCHES, MOST_SIMULATED_BATCHES = 200, 3
 #: What --param takes.
@@ -26,13 +26,14 @@ SHAPES = {
 
 @dataclass(frozen=True)
 class Way:
-    name: str
     target: str
+    name: str
     #: How often it is drawn, among the ways of its target.
     weight: int
     #: Its words may hold {program}, {device}, {python} and the {root} of the source tree.
     command: str
-    flags: tuple[str, ...] = ()
+    #: For the compiler.
+    flags: str = ""
 
     @property
     def is_simulated(self) -> bool:
@@ -44,16 +45,18 @@ class Way:
 
 
 WAYS = [
-    Way("device", "opencl", 1, "{program} --device={device}"),
-    Way("device, unoptimised", "opencl", 4, f"env {UNOPTIMISED} {{program}} --device={{device}}"),
-    Way("Oclgrind", "opencl", 10, f"{OCLGRIND} {{program}} --device=0"),
-    Way(
-        "library",
-        "opencl",
-        1,
-        f"env {UNOPTIMISED} {PUSHER} {{program}} --device={{device}}",
-        ("--library",),
-    ),
+    Way("opencl", "device", 1, "{program} --device={device}"),
+    Way("opencl", "unoptimised", 4, UNOPTIMISED + "{program} --device={device}"),
+    Way("opencl", "Oclgrind", 10, OCLGRIND + "{program} --device=0"),
+    Way("opencl", "library", 1, UNOPTIMISED + PUSHER + "{program} --device={device}", "--library"),
+    Way("cpu", "native", 6, "{program}"),
+    Way("cpu", "basic vectors", 2, "{program}", "--vectors=basic"),
+    Way("cpu", "library", 1, "env " + PUSHER + "{program}", "--library"),
+    Way("cpu", "pipe", 1, "{python} {root}/tests/harness/trickle.py {program} --latency=0"),
+    Way("auto", "default", 2, UNOPTIMISED + "{program}"),
+    Way("auto", "host", 2, "{program} --device=host"),
+    Way("auto", "device", 1, UNOPTIMISED + "{program} --device={device}"),
+    Way("auto", "Oclgrind", 2, OCLGRIND + "{program} --device=0"),
 ]
 
 
@@ -88,9 +91,11 @@ def draw_flags(rng: random.Random, program: Program, steps: list[str]) -> list[s
         flags.append(f"--disable={','.join(disabled)}")
     for name in rng.sample(list(SHAPES), rng.choice([0, 0, 0, 1, 2, 4])):
         flags.append(f"--param={name}={rng.choice(SHAPES[name])}")
+    if rng.random() < 0.2:
+        flags.append(f"--parts={rng.randint(2, 4)}")
     return flags
 
 
 def draw_setting(rng: random.Random, ways: list[Way], flags: list[str]) -> Setting:
     way = rng.choices(ways, [way.weight for way in ways])[0]
-    return Setting(way, (f"--target={way.target}", *way.flags, *flags))
+    return Setting(way, (f"--target={way.target}", *way.flags.split(), *flags))

@@ -134,5 +134,5 @@ FEATURES: dict[Feature, int] = {
     extern_variable: 1,
     global_variable: 2,
     prints: 2,
-    fault: 3,
+    fault: 5,
 }

@@ -75,7 +75,7 @@ class Generator:
         self.features = rng.choices(
             list(features.FEATURES), list(features.FEATURES.values()), k=rng.randint(1, 5)
         )
-        self.feature_chance = rng.choice([0, 0.2, 0.4, 0.6, 0.8])
+        self.feature_chance = rng.choice([0, 0.3, 0.5, 0.7, 0.9])
         self.large_left = int(rng.random() < 0.25)
         self.unit.may_fault = features.fault in self.features
         self.composites: list[list[str]] = []
