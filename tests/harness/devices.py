@@ -105,10 +105,15 @@ def scan_stays_on_one_device(tools: Toolchain, folder: Path) -> None:
 
 
 def first_fault(tools: Toolchain, folder: Path) -> None:
-    program = Program(tools, folder, CHAIN, "-DSTOP=3100", "-DSCAN=0")
+    program = Program(tools, folder, CHAIN, "-DSTOP=3100", "-DSCAN=0", "--target=auto")
     expected, message = program.run(status=1, interprets=True)
-    for flags in (["--expansion=64"], ["--divide=1,5"], ["--divide=graph", "--expansion=999"]):
-        made, said = program.run(TWO, *flags, status=1)
+    for flags in (
+        [TWO, "--expansion=64"],
+        [TWO, "--divide=graph", "--expansion=999"],
+        ["--device=0,host", "--divide=1,5"],
+        ["--device=host,0", "--divide=1,5", "--expansion=64"],
+    ):
+        made, said = program.run(*flags, status=1)
         expect_in(said, message.splitlines()[1])
         expect((len(expected) > 0, made), (True, expected))
 
@@ -126,6 +131,17 @@ def parts(tools: Toolchain, folder: Path) -> None:
     [placement] = json.loads((folder / "app.json").read_text())["placements"]
     expect((placement["bytes_cut"], sorted(placement["part_of_region"])), (8, [-1, -1, 0, 1]))
     expect_in((folder / "app.dot").read_text(), "2 parts; balance", "part 1, stage", "penwidth")
+
+
+def device_and_host(tools: Toolchain, folder: Path) -> None:
+    both = "--device=0,host"
+    for scan in (0, 1):
+        Program(tools, folder, CHAIN, "-DSTOP=-1", f"-DSCAN={scan}", "--target=auto").agrees(
+            ("running on", both),
+            ("the host, with", both, "--divide=1,2", "--expansion=401"),
+            ("the host, with", "--device=host,0,1", "--divide=5,2,1", "--threads=1"),
+            ("running on", both, "--divide=graph", "--expansion=99"),
+        )
 
 
 def same_bytes_and_bad_flags(tools: Toolchain, folder: Path) -> None:
@@ -151,7 +167,14 @@ def main() -> int:
     Toolchain.add_options(parser)
     tools = Toolchain.from_options(parser.parse_args())
     os.environ["POCL_DEVICES"] = "pthread pthread"
-    tests = (shared_batches, scan_stays_on_one_device, first_fault, parts, same_bytes_and_bad_flags)
+    tests = (
+        shared_batches,
+        scan_stays_on_one_device,
+        first_fault,
+        parts,
+        device_and_host,
+        same_bytes_and_bad_flags,
+    )
     return run_tests((test.__name__, partial(test, tools)) for test in tests)
 
 

@@ -49,6 +49,7 @@ WAYS = [
     Way("opencl", "unoptimised", 4, UNOPTIMISED + "{program} --device={device}"),
     Way("opencl", "Oclgrind", 10, OCLGRIND + "{program} --device=0"),
     Way("opencl", "library", 1, UNOPTIMISED + PUSHER + "{program} --device={device}", "--library"),
+    Way("opencl", "several devices", 1, UNOPTIMISED + "{program} --device=cpu,cpu --divide=3,2"),
     Way("cpu", "native", 6, "{program}"),
     Way("cpu", "basic vectors", 2, "{program}", "--vectors=basic"),
     Way("cpu", "library", 1, "env " + PUSHER + "{program}", "--library"),
@@ -56,6 +57,8 @@ WAYS = [
     Way("auto", "default", 2, UNOPTIMISED + "{program}"),
     Way("auto", "host", 2, "{program} --device=host"),
     Way("auto", "device", 1, UNOPTIMISED + "{program} --device={device}"),
+    Way("auto", "several sites", 2, UNOPTIMISED + "{program} --device=cpu,host --divide=2,3"),
+    Way("auto", "several parts", 1, UNOPTIMISED + "{program} --device=host,cpu,cpu", "--parts=3"),
     Way("auto", "Oclgrind", 2, OCLGRIND + "{program} --device=0"),
 ]
 
