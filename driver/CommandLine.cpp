@@ -11,6 +11,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <fmt/format.h>
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringRef.h>
 
 #include <filesystem>
@@ -64,12 +65,16 @@ void refuseOriginalFlags(const std::vector<std::string> &arguments) {
         continue;
       used.push_back(original);
       std::string flag(spelling);
-      if (flag.ends_with('=')) {
-        auto next = argument + 1;
-        bool hasCount =
-            next != arguments.end() && next->find_first_not_of("0123456789") == std::string::npos;
-        flag += hasCount ? *next : "N";
-      }
+      unsigned count = 0;
+      const bool hasCount =
+          argument + 1 != arguments.end() && !llvm::StringRef(argument[1]).getAsInteger(10, count);
+      if (flag.ends_with('='))
+        flag += hasCount ? std::to_string(count) : "N";
+      if (original == "-gpu" && llvm::is_contained(arguments, "-nGpu"))
+        continue;
+      for (unsigned gpu = 1; original == "-nGpu" && gpu < std::min<unsigned>(count, mostParts);
+           ++gpu)
+        flag += ",gpu";
       if (std::find(ours.begin(), ours.end(), flag) == ours.end())
         ours.push_back(flag);
     }

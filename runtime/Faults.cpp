@@ -29,6 +29,16 @@ int64_t Faults::allowed(int32_t node, int64_t firings) const {
   return std::min(firings, firingsBefore(plan_.nodes[node], turn_.iteration + (node < turn_.node)));
 }
 
+Interval Faults::allowed(const Task &task, List<KernelPort> ports, const Batch &batch,
+                         Interval tiles) const {
+  if (!any_)
+    return tiles;
+  Counts after = batch.after;
+  for (const int32_t node : plan_.indices[task.nodes])
+    after[node] = allowed(node, after[node]);
+  return overlap(tiles, {0, tilesBetween(plan_, task, ports, Counts(after.size()), after).end});
+}
+
 void Faults::throwIfAny() const {
   const std::lock_guard lock(mutex_);
   if (any_)

@@ -1,8 +1,8 @@
 // The first fault of a run, in the order of the reference interpreter.
 #pragma once
 
+#include "runtime/Batch.h"
 #include "runtime/Error.h"
-#include "runtime/Firings.h"
 
 #include <atomic>
 #include <compare>
@@ -37,6 +37,10 @@ public:
   Turn turn() const;
   /// How many of the first `firings` firings of `node` come before the fault.
   int64_t allowed(int32_t node, int64_t firings) const;
+  /// Those of a kernel's `tiles` in `batch` that start before the fault. What follows it was never
+  /// computed, and a loop might not end on that.
+  Interval allowed(const Task &task, List<KernelPort> ports, const Batch &batch,
+                   Interval tiles) const;
   void throwIfAny() const;
 
 private:

@@ -11,7 +11,7 @@ namespace costream::runtime {
 class Shares {
 public:
   /// Less of a full batch than this goes to the fastest site alone.
-  static constexpr double LeastDivided = 1.0 / 8;
+  static constexpr double LeastDivided = 1.0 / 16;
 
   Shares(const Plan &plan, const Sites &sites, const Topology &topology, double batchSize)
       : plan_(plan), sites_(sites), topology_(topology), batchSize_(batchSize) {}

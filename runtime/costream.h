@@ -29,7 +29,7 @@ struct _cl_command_queue; /* Likewise, cl_command_queue. */
 
 /* Zero is the default of each field. */
 typedef struct costream_options {
-  const char *device;              /* "auto", "gpu", "cpu" or a number, as for --device. */
+  const char *device;              /* As for --device: "auto", "gpu" or "0,1", say. */
   struct _cl_command_queue *queue; /* In place of `device`: an in-order queue of yours. */
   int threads;                     /* The most threads for operators on the host. */
   uint64_t seed;                   /* Of random(). */

@@ -73,18 +73,8 @@ private:
       (isOutput ? windows.outputs : windows.inputs)
           .push_back({port, bytes, bytes.empty() ? nullptr : buffer.at(batch.number, bytes.begin)});
     }
-    work_.run(task, std::move(windows), tilesBeforeFault(task, batch, share.tiles[id]));
-  }
-
-  /// What follows a fault was never computed, and a loop might not end on it.
-  Interval tilesBeforeFault(const Task &task, const Batch &batch, Interval tiles) const {
-    if (!at_.faults.any())
-      return tiles;
-    Counts allowed = batch.after;
-    for (const int32_t node : plan_.indices[task.nodes])
-      allowed[node] = at_.faults.allowed(node, allowed[node]);
-    const List<KernelPort> ports = nativePortsOf(plan_, task);
-    return overlap(tiles, {0, tilesBetween(plan_, task, ports, batch.before, allowed).end});
+    work_.run(task, std::move(windows),
+              at_.faults.allowed(task, nativePortsOf(plan_, task), batch, share.tiles[id]));
   }
 
   Workplace at_;

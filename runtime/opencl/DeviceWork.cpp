@@ -177,15 +177,7 @@ void DeviceWork::launch(int32_t task, const Batch &batch) {
     else if (isOutput || (route == Route::ResidentInput && fillResidentInput_))
       reserve(streamOf(task, port), batch, bytesTouched(port, tiles), device_.kernels());
   }
-  if (faults_.any()) {
-    // What follows a fault was never computed, and a loop might not end on it.
-    Counts allowed = batch.after;
-    for (const int32_t node : plan_.indices[region.nodes])
-      allowed[node] = faults_.allowed(node, allowed[node]);
-    const Counts none(allowed.size());
-    tiles.end =
-        std::min(tiles.end, tilesBetween(plan_, region, portsOf(plan_, region), none, allowed).end);
-  }
+  tiles = faults_.allowed(region, portsOf(plan_, region), batch, tiles);
   if (!tiles.empty())
     enqueueKernel(task, tiles, batch);
 }

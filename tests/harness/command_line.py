@@ -113,7 +113,7 @@ def usage(s: Session) -> None:
         "run app.cos --interpret -- --bench=host": "remove --interpret",
         "graph app.cos -o app.png": ".svg, .dot, .json",
         "app.cos -x86 -nCpucore 4": "`./app --device=cpu --threads=4`",
-        "-gpu -nGpu 2 app.cos": "`./app --device=gpu`",
+        "-gpu -nGpu 2 app.cos": "`./app --device=gpu,gpu`",
     }.items():
         message = s.error(2, *words.split())
         expect_in(message, advice)
