@@ -8,10 +8,12 @@
 #include "driver/Statistics.h"
 #include "driver/System.h"
 #include "ir/Diagnostics.h"
+#include "runtime/Signals.h"
 #include "runtime/opencl/Devices.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/CrashRecoveryContext.h>
+#include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/raw_ostream.h>
 
 #include <csignal>
@@ -101,6 +103,11 @@ int report(std::string_view message, int status) {
   return status;
 }
 
+[[noreturn]] void giveUp(void * /*context*/, const char *reason, bool /*wantsCrashReport*/) {
+  report(reason, 1);
+  _exit(1);
+}
+
 int run(std::vector<std::string> arguments) {
   try {
     std::optional<Request> request = parseCommandLine(std::move(arguments));
@@ -128,6 +135,10 @@ int run(std::vector<std::string> arguments) {
 
 int main(int argc, char **argv) {
   std::signal(SIGXFSZ, SIG_IGN); // The write then fails, as on a full disk.
+  costream::runtime::reserveStandardStreams();
+  // LLVM would abort, as when `ulimit -v` leaves no room for the stack.
+  llvm::install_fatal_error_handler(costream::driver::giveUp);
+  llvm::install_bad_alloc_error_handler(costream::driver::giveUp);
   int status = 1;
   llvm::CrashRecoveryContext().RunSafelyOnThread(
       [&] {

@@ -53,6 +53,7 @@ private:
 } // namespace
 
 int runProgram(const Plan &plan, int argc, const char *const *argv) {
+  reserveStandardStreams();
   Program program(plan);
   try {
     const std::optional<Options> options = parseOptions(argc, argv);

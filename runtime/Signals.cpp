@@ -4,6 +4,9 @@
 #include <chrono>
 #include <csignal>
 
+#include <fcntl.h>
+#include <unistd.h>
+
 namespace costream::runtime {
 namespace {
 
@@ -32,6 +35,13 @@ void catchSignals() {
   // A script's background jobs ignore Ctrl-C, and must go on doing so.
   if (std::signal(SIGINT, onInterrupt) == SIG_IGN)
     std::signal(SIGINT, SIG_IGN);
+}
+
+void reserveStandardStreams() {
+  // `open` takes the lowest free number.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    if (fcntl(stream, F_GETFD) < 0)
+      open("/dev/null", stream == STDOUT_FILENO ? O_RDONLY : O_WRONLY);
 }
 
 bool interrupted() { return interruptedAt.load() != Clock::time_point(); }

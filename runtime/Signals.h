@@ -8,6 +8,11 @@ namespace costream::runtime {
 /// handlers of their own.
 void catchSignals();
 
+/// Fills any of the three standard descriptors that is closed. A file would otherwise take its
+/// number, and get the prints or the messages among its data. Input and output then still fail, and
+/// messages are dropped.
+void reserveStandardStreams();
+
 /// If so, every input ends where it is, and what was read still reaches the outputs.
 bool interrupted();
 

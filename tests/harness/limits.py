@@ -112,6 +112,11 @@ def endless_source(costreamc: Words, folder: Path) -> None:
     expect_in(execute([*costreamc, "check", "/dev/zero"], folder, 1).stderr, "limit of 64 MiB")
 
 
+def small_address_space(costreamc: Words, folder: Path) -> None:
+    command = [*CAPS, f"--as={150 << 20}", costreamc[-1], "check", "app.cos"]
+    expect_in(execute(command, folder, 1).stderr, "costreamc: error: ")
+
+
 def coprime_rates(costreamc: Words, blocks: list[tuple[int, int]], folder: Path) -> None:
     """One steady iteration is 10^12 tokens, so no buffer may hold one."""
     adds = "".join(f"add Block({n}, {m});" for n, m in blocks)
@@ -134,6 +139,7 @@ def tests(costreamc: Words) -> Iterator[tuple[str, Callable[[Path], None]]]:
     for name, source, message in refused():
         yield name, partial(is_refused, costreamc, source, message)
     yield "endless-source", partial(endless_source, costreamc)
+    yield "small-address-space", partial(small_address_space, costreamc)
     for name, source in accepted():
         yield name, partial(is_planned, costreamc, source)
     yield (

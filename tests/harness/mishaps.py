@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from command_line import Session, expect, expect_in, run_sessions
-from live_streams import DOUBLER, await_size, running
+from live_streams import COUNTER, DOUBLER, await_size, running
 from toolchain import Runner, execute
 
 TOKENS = np.arange(300_000, dtype=np.int32)
@@ -118,6 +118,17 @@ def killed_compiler(s: Session) -> None:
         expect(len(list((s.folder / "tmp").iterdir())), int(name == "KILL"))
 
 
+def closed_streams(s: Session) -> None:
+    s.write("app.cos", COUNTER)
+    s.output("app.cos")
+    for program in (["./app"], s.command(("run", "app.cos", "--interpret", "--"), {})):
+        command = [*program, "-i2", "--out=out.txt"]
+        execute(["sh", "-c", '"$@" <&- 2>&-', "sh", *command], s.folder)
+        expect(s.read("out.txt"), "0\n1\n")
+        expect_in(execute(["sh", "-c", '"$@" >&-', "sh", *command], s.folder, 1).stderr, "prints")
+        expect(s.read("out.txt"), "0\n1\n")
+
+
 def cached_program(s: Session) -> Path:
     (path,) = s.folder.glob("cache/costreamc/llvmcache-*")
     return path
@@ -173,6 +184,7 @@ TESTS = (
     input_that_shrinks,
     killed_run,
     killed_compiler,
+    closed_streams,
     corrupt_cache,
     read_only_cache,
     shared_cache,
