@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+
 from command_line import expect, expect_in
 from toolchain import Failure, Toolchain, execute, run_tests
 

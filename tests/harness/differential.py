@@ -8,6 +8,7 @@ import argparse
 import json
 import math
 import os
+import random
 import re
 import shutil
 import sys
@@ -22,6 +23,7 @@ from campaign.report import summarise
 from campaign.shrink import reproducer
 from campaign.trials import Bench, Mismatch, Result, Trial
 from campaign.ways import WAYS
+from generator.graphs import random_program
 from toolchain import ROOT, Failure, Toolchain, execute
 
 LOG = "results.jsonl"
@@ -41,13 +43,17 @@ def try_seed(
 ) -> Result | None:
     if time.time() > deadline:
         return None
+    if options.uses and not set(options.uses) <= random_program(random.Random(seed)).uses:
+        return None
     tools, result, start = Toolchain.from_options(options), Result(seed), cpu_seconds()
     ways = [way for way in WAYS if re.search(options.ways, f"{way.target}: {way.name}")]
     ways = [way for way in ways if tools.oclgrind or not way.is_simulated]
     with tempfile.TemporaryDirectory(prefix="costream-test-") as scratch:
         bench = Bench(tools.costreamc, tools.device, Path(scratch))
         try:
-            Trial(bench, result).run(ways, steps, bool(options.stats) and seed % options.stats == 0)
+            Trial(bench, result, options.runs).run(
+                ways, steps, bool(options.stats) and seed % options.stats == 0
+            )
         except Failure as failure:
             result.failure = str(failure)
             result.seconds = cpu_seconds() - start
@@ -71,6 +77,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--folder", type=Path, help="for the log and the failures")
     parser.add_argument("--seconds", type=float, default=math.inf, help="start no program later")
     parser.add_argument("--ways", default="", metavar="PATTERN", help="only those that match")
+    parser.add_argument("--runs", type=int, default=3, choices=[1, 2, 3], help="in each way")
+    parser.add_argument("--uses", nargs="+", metavar="FEATURE", help="only programs with these")
     parser.add_argument(
         "--stats",
         type=int,

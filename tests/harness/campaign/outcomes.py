@@ -4,6 +4,7 @@ import re
 import shlex
 import signal
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -105,27 +106,42 @@ def mismatches(got: Tokens, want: Tokens, tolerance: float | None) -> NDArray[np
     return (got.view(bits) != want.view(bits)) & ~(np.isnan(got) & np.isnan(want))
 
 
-def compare(got: Outcome, reference: Reference, in_chunks: bool) -> None:
-    """A push does all the firings that it can, so `in_chunks` operators take turns differently."""
-    want = reference.outcome
-    if got.fault != want.fault and not (in_chunks and got.fault and want.fault):
-        raise Failure(f"fault: at {got.fault}, expected at {want.fault}")
-    for port, expected in want.tokens.items():
-        count = min(len(got.tokens[port]), len(expected))
-        if len(got.tokens[port]) != len(expected) and not (in_chunks and want.fault):
+@dataclass(frozen=True)
+class Leeway:
+    """How a correct run may differ from the interpreter's."""
+
+    #: A push does all the firings that it can, so operators take their turns in another order.
+    reorders: bool
+    #: A fault ends the run without waiting for input that earlier turns need.
+    stops_early: bool
+    #: An output may be written before a fault in an earlier turn comes to light.
+    runs_ahead: bool
+
+
+def compare_tokens(port: str, got: Tokens, reference: Reference, leeway: Leeway) -> None:
+    want = reference.outcome.tokens[port]
+    excused = leeway.stops_early if len(got) < len(want) else leeway.runs_ahead
+    if len(got) != len(want) and not (reference.outcome.fault and excused):
+        raise Failure(f"length: {port} has {len(got)} tokens, expected {len(want)}")
+    for name in want.dtype.names or ():
+        a, b = got[name][: len(want)], want[name][: len(got)]
+        tolerance = reference.tolerances.get((port, name))
+        if len(wrong := np.flatnonzero(mismatches(a, b, tolerance))):
             raise Failure(
-                f"length: {port} has {len(got.tokens[port])} tokens, expected {len(expected)}"
+                f"value: {port}[{wrong[0]}]{name} is {a[wrong[0]]!s}, expected {b[wrong[0]]!s} "
+                f"within {tolerance or 0:.2g}; {len(wrong)} of {len(a)} differ: {wrong[:12]}"
             )
-        for name in expected.dtype.names or ():
-            a, b = got.tokens[port][name][:count], expected[name][:count]
-            tolerance = reference.tolerances.get((port, name))
-            if len(wrong := np.flatnonzero(mismatches(a, b, tolerance))):
-                raise Failure(
-                    f"value: {port}[{wrong[0]}]{name} is {a[wrong[0]]!s}, expected {b[wrong[0]]!s} "
-                    f"within {tolerance or 0:.2g}; {len(wrong)} of {count} differ: {wrong[:12]}"
-                )
-    arrange = sorted if in_chunks else list
-    if arrange(got.prints) != arrange(want.prints) and not (in_chunks and want.fault):
-        pairs = zip([*got.prints, None], [*want.prints, None], strict=False)
-        line, (said, wanted) = next((n, pair) for n, pair in enumerate(pairs) if pair[0] != pair[1])
+
+
+def compare(got: Outcome, reference: Reference, leeway: Leeway) -> None:
+    want = reference.outcome
+    cut_short = leeway.stops_early and got.fault and want.fault
+    if got.fault != want.fault and not cut_short:
+        raise Failure(f"fault: at {got.fault}, expected at {want.fault}")
+    for port, tokens in got.tokens.items():
+        compare_tokens(port, tokens, reference, leeway)
+    arrange = sorted if leeway.reorders else list
+    if arrange(got.prints) != arrange(want.prints) and not cut_short:
+        pairs = enumerate(zip_longest(got.prints, want.prints))
+        line, (said, wanted) = next((n, pair) for n, pair in pairs if pair[0] != pair[1])
         raise Failure(f"prints: line {line} is {said!r}, expected {wanted!r}")

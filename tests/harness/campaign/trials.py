@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from campaign.inputs import Stimulus, random_stimulus
-from campaign.outcomes import SOURCE, OutOfTime, Reference, compare, interpret, run
+from campaign.outcomes import SOURCE, Leeway, OutOfTime, Reference, compare, interpret, run
 from campaign.ways import OCLGRIND_LOG, Setting, Way, draw_flags, draw_setting
 from generator.graphs import Program, random_program
 from toolchain import ROOT, Failure, execute
@@ -27,6 +27,13 @@ class Case:
     program: Program
     setting: Setting
     stimulus: Stimulus
+
+    @property
+    def leeway(self) -> Leeway:
+        way = self.setting.way
+        has_batches = way.is_live or any(a.startswith("--expansion") for a in self.setting.args)
+        has_two_ends = len(self.program.outputs) > 1 or "sink" in self.program.uses
+        return Leeway(way.is_library, way.is_live, has_batches or has_two_ends)
 
 
 class Mismatch(Failure):
@@ -79,7 +86,7 @@ class Bench:
             log = self.folder / OCLGRIND_LOG
             if way.is_simulated and log.exists() and (reports := log.read_text().strip()):
                 raise Failure(f"Oclgrind: {reports[:2000]}")
-            compare(got, reference, in_chunks=way.is_library)
+            compare(got, reference, case.leeway)
         except OutOfTime:
             raise
         except Failure as failure:
@@ -109,6 +116,8 @@ class Result:
 class Trial:
     bench: Bench
     result: Result
+    #: The most for each way. Fewer than three leave out the shortest inputs.
+    runs: int
 
     def __post_init__(self) -> None:
         self.rng = random.Random(self.result.seed)
@@ -137,18 +146,19 @@ class Trial:
 
     @cached_property
     def questions(self) -> list[Question]:
-        """A medium input, a short one and a long one."""
+        """A short input, a medium one and a long one."""
         medium = self.least_useful_input()
         length = medium[0].length
         short = self.rng.randrange(length // self.rng.choice([1, 4, 40]) + 1)
         long = length + self.rng.randint(5_000, 25_000)
         if not self.program.inputs:  # One iteration may be a great deal of work already.
             long = length + min(30, long * length // max(medium[1].outcome.size, 1) // 4)
-        return [medium, self.prepare(short), self.prepare(long)]
+        return [self.prepare(short), medium, self.prepare(long)]
 
     def try_setting(self, setting: Setting) -> None:
         result = self.result
-        for stimulus, reference in self.questions[: 2 if setting.way.is_simulated else None]:
+        questions = self.questions[:-1] if setting.way.is_simulated else self.questions
+        for stimulus, reference in questions[-self.runs :]:
             chosen = setting.with_random_args(self.rng, stimulus.length)
             self.bench.check(Case(self.program, chosen, stimulus), reference)
             result.runs += 1

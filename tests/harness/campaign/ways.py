@@ -43,6 +43,10 @@ class Way:
     def is_library(self) -> bool:
         return "--library" in self.flags
 
+    @property
+    def is_live(self) -> bool:
+        return self.is_library or "--latency" in self.command
+
 
 WAYS = [
     Way("opencl", "device", 1, "{program} --device={device}"),
