@@ -42,6 +42,16 @@ std::string printDefinition(Module &module, const OperatorSource &source, size_t
          define("fire", nameOf(source, item) + "_fused(state, context, inputs, outputs, count);\n");
 }
 
+bool isPure(const Operator &op) {
+  const Effects work = effectsOf(op.work);
+  auto outlivesFiring = [](const Variable *variable) {
+    return variable->storage != Variable::Storage::Local &&
+           variable->storage != Variable::Storage::Output;
+  };
+  return !work.prints && !work.drawsRandom && !work.callsHost && !work.usesPointers &&
+         llvm::none_of(work.written, outlivesFiring);
+}
+
 /// The distinct sources that the host has code for. Gives each node the number of its own.
 std::vector<OperatorSource> findSources(const StreamGraph &graph, const Partition &partition,
                                         const Settings &settings, std::vector<int> &numbers) {
@@ -89,10 +99,11 @@ HostOperators printHostOperators(const StreamGraph &graph, const Partition &part
     const auto &[definer, numbers] = codes[item];
     const std::string name = nameOf(sources[definer], definer);
     result.rows.push_back(
-        fmt::format("{{{}, {}, {}, {}, {}, {}}}", printString(op.name), layOutState(op).size(),
-                    op.init.empty() ? "nullptr" : name + "_init",
+        fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}}}", printString(op.name),
+                    layOutState(op).size(), op.init.empty() ? "nullptr" : name + "_init",
                     sources[item].fires ? name + "_fire" : "nullptr", effectsOf(op.work).prints,
-                    numbers ? fmt::format("tables + {}", *numbers) : "nullptr"));
+                    numbers ? fmt::format("tables + {}", *numbers) : "nullptr", isPure(op),
+                    effectsOf(op).callsHost));
   }
   return result;
 }

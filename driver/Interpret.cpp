@@ -6,6 +6,7 @@
 #include "runtime/Files.h"
 #include "runtime/Ports.h"
 #include "runtime/Signals.h"
+#include "runtime/ranks/Launcher.h"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -63,6 +64,9 @@ std::optional<runtime::Options> parseFlags(const std::vector<std::string> &argum
   auto options = runtime::parseOptions(static_cast<int>(argv.size()), argv.data());
   if (options && (options->bench != runtime::Options::Bench::Off || !options->trace.empty()))
     failUsage("--bench and --trace measure a compiled program; remove --interpret");
+  const auto launcher = runtime::ranks::Launcher::find();
+  if (options && launcher && launcher->size > 1 && options->ranks != runtime::Options::Ranks::Off)
+    fail("the interpreter runs on one rank; remove --interpret, or run it without mpirun");
   return options;
 }
 

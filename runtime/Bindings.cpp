@@ -64,7 +64,7 @@ public:
       throw UsageError(concat(direction_.flag, " needs a file name"));
   }
 
-  void bindDefaults() {
+  void bindDefaults(bool isLaunched) {
     for (Binding &binding : bindings_) {
       if (!binding.path.empty())
         continue;
@@ -76,7 +76,7 @@ public:
       } else if (portsOfMain() > 1) {
         throw UsageError(concat(describe(binding), " needs a file; give ", direction_.flag, " ",
                                 ports_[binding.port].name, "=FILE"));
-      } else if (isatty(direction_.standardStream)) {
+      } else if (!isLaunched && isatty(direction_.standardStream)) {
         throw UsageError(concat(describe(binding), " needs a file; give ", direction_.flag,
                                 " FILE, or use a pipe"));
       } else {
@@ -156,7 +156,7 @@ std::vector<Binding> bind(List<Port> ports, const Options &options, const Direct
   for (const std::string &argument : direction.isInput ? options.inputs : options.outputs)
     binder.bind(argument);
   if (options.bench == Options::Bench::Off)
-    binder.bindDefaults();
+    binder.bindDefaults(options.isLaunched);
   std::vector<Binding> bindings =
       binder.take(direction.isInput ? options.inputFormat : options.outputFormat);
   if (direction.isInput && std::ranges::count(bindings, "-", &Binding::path) > 1)

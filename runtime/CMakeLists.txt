@@ -34,6 +34,7 @@ add_library(costream_runtime_io STATIC
   formats/WavReader.cpp
   formats/WavWriter.cpp
   formats/XmlReader.cpp
+  ranks/Launcher.cpp
   model/Estimate.cpp
 )
 target_link_libraries(costream_runtime_io PUBLIC Threads::Threads ${CMAKE_DL_LIBS}
@@ -85,8 +86,35 @@ add_library(costream_runtime STATIC
   native/NativeSite.cpp
   native/NativeWork.cpp
   native/TileRunner.cpp
+  ranks/Cores.cpp
+  ranks/Elsewhere.cpp
+  ranks/Job.cpp
+  ranks/Messenger.cpp
+  ranks/Parts.cpp
+  ranks/Ranges.cpp
+  ranks/Reports.cpp
+  ranks/Roster.cpp
+  ranks/Run.cpp
+  ranks/SharedFiles.cpp
 )
 target_link_libraries(costream_runtime PUBLIC costream_runtime_io OpenCL::OpenCL ${CMAKE_DL_LIBS}
                                        PRIVATE nlohmann_json::nlohmann_json)
 # The copy loop must be vectorised, as native kernels are.
 set_property(SOURCE model/HostProbe.cpp PROPERTY COMPILE_OPTIONS -O3)
+
+# Only its header again: a program loads Open MPI when mpirun has started it.
+option(COSTREAM_MPI "Let programs run under mpirun, if Open MPI is found" ON)
+if(COSTREAM_MPI)
+  find_package(PkgConfig QUIET)
+  if(PKG_CONFIG_FOUND)
+    pkg_check_modules(OPEN_MPI ompi-c>=4)
+  endif()
+endif()
+if(COSTREAM_MPI AND OPEN_MPI_FOUND)
+  target_sources(costream_runtime PRIVATE ranks/OpenMpi.cpp)
+  list(TRANSFORM OPEN_MPI_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE mpi_flags)
+  set_property(SOURCE ranks/OpenMpi.cpp PROPERTY COMPILE_OPTIONS ${mpi_flags})
+else()
+  message(STATUS "Programs will not run under mpirun")
+  target_sources(costream_runtime PRIVATE ranks/NoMpi.cpp)
+endif()

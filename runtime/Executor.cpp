@@ -22,18 +22,29 @@ constexpr int Shrinkage = 8;
 /// A caller's chunks may all be small, so its slots start at no more than this, and grow.
 constexpr int64_t FirstSlotForCaller = 64 << 10;
 
-const Placement *choosePlacement(const Plan &plan, int threads) {
-  const Placement *best = nullptr;
-  for (const Placement &placement : plan.onThreads)
-    if (placement.parts <= threads && (!best || placement.parts > best->parts))
-      best = &placement;
+/// A thread for each task, from the finest placement that needs no more than `threads` for those
+/// that are at no site. Other ranks may have the rest of its parts.
+std::vector<int> placeOnThreads(const Plan &plan, const Sites &sites, int threads) {
+  std::vector<int> best(plan.tasks.size());
+  for (const Placement &placement : plan.onThreads) {
+    std::vector<int> threadOfTask(plan.tasks.size());
+    std::map<int32_t, int> threadOfPart;
+    for (size_t task = 0; task < plan.tasks.size(); ++task)
+      if (const int32_t part = plan.indices[placement.partOfTask][task];
+          part >= 0 && sites.ofTask[task].none())
+        threadOfTask[task] = threadOfPart.emplace(part, int(threadOfPart.size())).first->second;
+    if (std::ssize(threadOfPart) > threads)
+      break;
+    best = threadOfTask;
+  }
   return best;
 }
 
-/// What lies beyond the ports: one of the two.
+/// What lies beyond the ports: one of the two, or neither if peers have the ports.
 struct Outside {
   const PortFiles *files = nullptr;
   Caller *caller = nullptr;
+  Peers *peers = nullptr;
 };
 
 class Executor final : public Execution {
@@ -41,13 +52,14 @@ public:
   Executor(const Plan &plan, const Globals &globals, const Options &options, Outside outside,
            const Sites &sites, Trace *trace)
       : plan_(plan), options_(options), files_(outside.files), caller_(outside.caller),
-        sites_(sites), gpus_(sitesThat(&Site::isGpu)),
-        placement_(choosePlacement(plan, options.threads.value_or(availableCores()))),
-        topology_(plan, sites.ofTask, residentSites()),
-        batchSize_(chooseBatchSize(plan, topology_,
-                                   {deviceLimits(), threads(), options.expansion, runLength(),
-                                    [this](int64_t bytes) { return hasRoomFor(bytes); },
-                                    sites.largestShare()})),
+        peers_(outside.peers ? *outside.peers : alone_), sites_(sites),
+        gpus_(sitesThat(&Site::isGpu)),
+        threadOfTask_(placeOnThreads(plan, sites, options.threads.value_or(availableCores()))),
+        topology_(makeTopology()),
+        batchSize_(peers_.sizeBatches(plan, topology_,
+                                      {deviceLimits(), threads(), options.expansion, runLength(),
+                                       [this](int64_t bytes) { return hasRoomFor(bytes); },
+                                       sites.largestShare()})),
         shares_(plan, sites, topology_, batchSize_), faults_(plan),
         printer_(plan, printSink(), topology_.depth, batchSize_ < 1),
         planner_(plan, shares_, hostBuffers_, usesFiles() ? files_ : nullptr, faults_, iterations(),
@@ -56,7 +68,7 @@ public:
         pipeline_(trace, topology_.depth, hasInput(plan) && !benchmarks() ? "read" : "",
                   [this](Batch &batch) { return planBatch(batch); }) {
     InputFiller fillInput;
-    if (benchmarks()) {
+    if (benchmarks() && files_) {
       prepareBench();
       fillInput = [this](int32_t edge, std::byte *to, int64_t size) {
         benchInputs_.at(edge).fill(to, size);
@@ -75,13 +87,12 @@ public:
     addSteps();
   }
 
-  void runToEnd() {
+  std::string runToEnd() {
     hostNodes_.guardAgainstCrashes();
     initialise();
     pipeline_.run();
     settle(/*hasEnded=*/true);
-    if (bench_)
-      std::fputs(bench_->report(sites_.names(), options_.bench, threads()).c_str(), stdout);
+    return bench_ ? bench_->report(sites_.names(), options_.bench, threads()) : "";
   }
 
   void rewind() override {
@@ -90,7 +101,7 @@ public:
   }
 
   void initialise() override {
-    hostNodes_.initialise(options_.seed);
+    peers_.initialise(hostNodes_, options_.seed);
     updateTables();
   }
 
@@ -115,6 +126,12 @@ public:
   Counts predict(const Offer &offer) const override { return planner_.predict(offer); }
 
 private:
+  Topology makeTopology() const {
+    Topology topology(plan_, sites_.ofTask, residentSites());
+    topology.depth += peers_.batchesAway();
+    return topology;
+  }
+
   void settle(bool hasEnded) {
     for (const auto &work : work_)
       work->finish();
@@ -126,7 +143,7 @@ private:
   bool benchmarks() const { return options_.bench != Options::Bench::Off; }
   bool usesFiles() const { return files_ && !benchmarks(); }
   bool sharesQueue() const { return !sites_.all.empty() && sites_.all[0]->hasCallersQueue; }
-  int threads() const { return placement_ ? placement_->parts : 1; }
+  int threads() const { return threadOfTask_.empty() ? 1 : std::ranges::max(threadOfTask_) + 1; }
 
   template <typename Test>
   SiteSet sitesThat(Test test) const {
@@ -169,6 +186,8 @@ private:
   Printer::Sink printSink() const {
     if (caller_)
       return [this](std::string_view text) { caller_->print(text); };
+    if (!files_ && !benchmarks())
+      return [](std::string_view) {}; // Peers take all but what an `init` prints.
     return usesFiles() ? sinkFor(files_->printStream()) : nullptr;
   }
 
@@ -260,6 +279,7 @@ private:
                                             [&](const Node &node) { return prints(plan_, node); });
     pipeline_.addLast(pipeline_.addLane("host: prints"), printsAnything ? "print" : "",
                       [this](const Batch &batch) {
+                        peers_.endBatch(batch, printer_, faults_);
                         printer_.collect(batch, faults_.turn());
                         if (bench_)
                           bench_->batchEnded(batch);
@@ -267,8 +287,8 @@ private:
   }
 
   bool planBatch(Batch &batch) {
-    const bool continues = planner_.next(batch, [this] {
-      return pipeline_.aborted() || (bench_ && bench_->hasEnough()) ||
+    const bool continues = peers_.planBatch(batch, planner_, [this] {
+      return pipeline_.aborted() || (bench_ && peers_.endsBenchmark(bench_->hasEnough())) ||
              (interrupted() && !hasInput(plan_));
     });
     if (caller_)
@@ -299,9 +319,8 @@ private:
     } else if (task.kind == Task::Kind::Port) {
       taskSteps_[id] = addPort(task);
     } else {
-      const int thread = placement_ ? plan_.indices[placement_->partOfTask][id] : 0;
       taskSteps_[id] =
-          pipeline_.add(workerLanes_[thread], task.name,
+          pipeline_.add(workerLanes_[threadOfTask_[id]], task.name,
                         [this, &task](const Batch &batch) { hostNodes_.run(task, batch); });
     }
   }
@@ -341,9 +360,11 @@ private:
   const Options &options_;
   const PortFiles *files_;
   Caller *caller_;
+  Peers alone_;
+  Peers &peers_;
   const Sites &sites_;
   SiteSet gpus_;
-  const Placement *placement_;
+  std::vector<int> threadOfTask_;
   Topology topology_;
   double batchSize_;
   std::atomic<bool> hasShrunk_ = false;
@@ -373,9 +394,12 @@ std::unique_ptr<Execution> Execution::prepare(const Plan &plan, const Globals &g
                                     nullptr);
 }
 
-void execute(const Plan &plan, const Globals &globals, const Options &options,
-             const PortFiles &files, const Sites &sites, Trace *trace) {
-  Executor(plan, globals, options, {.files = &files}, sites, trace).runToEnd();
+std::string execute(const Plan &plan, const Options &options, const PortFiles *files,
+                    const Sites &sites, Trace *trace, Peers &peers) {
+  const Globals globals(plan);
+  assignExterns(globals.externs(), options);
+  return Executor(plan, globals, options, {.files = files, .peers = &peers}, sites, trace)
+      .runToEnd();
 }
 
 } // namespace costream::runtime

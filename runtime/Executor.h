@@ -3,14 +3,15 @@
 
 #include "runtime/Caller.h"
 #include "runtime/Globals.h"
-#include "runtime/Planner.h"
+#include "runtime/Peers.h"
 
 namespace costream::runtime {
 
-/// Runs every `init` and every firing that is due, or under `--bench` prints the measurement.
-/// Commits no file. Throws `Error`, or what `explainFailure` explains.
-void execute(const Plan &plan, const Globals &globals, const Options &options,
-             const PortFiles &files, const Sites &sites, Trace *trace);
+/// Runs every `init` and every firing that is due, and gives the measurement of `--bench`. It has
+/// no `files` if its peers have the ports, and commits none. Throws `Error`, or what
+/// `explainFailure` explains.
+std::string execute(const Plan &plan, const Options &options, const PortFiles *files,
+                    const Sites &sites, Trace *trace, Peers &peers);
 
 /// The same executor, fed a piece at a time. It does nothing between calls, and is of no more use
 /// once one has thrown.

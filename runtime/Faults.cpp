@@ -15,6 +15,16 @@ void Faults::report(int32_t node, int64_t firing, int32_t site) {
   any_ = true;
 }
 
+std::optional<Faults::Found> Faults::first() const {
+  const std::lock_guard lock(mutex_);
+  return any_ ? std::optional(Found{turn_.node, firing_, site_}) : std::nullopt;
+}
+
+void Faults::report(std::optional<Found> found) {
+  if (found)
+    report(found->node, found->firing, found->site);
+}
+
 Turn Faults::turn() const {
   const std::lock_guard lock(mutex_);
   return turn_;

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <compare>
 #include <mutex>
+#include <optional>
 
 namespace costream::runtime {
 
@@ -29,9 +30,18 @@ struct ProgramFault : Error {
 /// that comes before it, which may reveal an earlier fault. Any thread may call these.
 class Faults {
 public:
+  struct Found {
+    int32_t node;
+    int64_t firing;
+    int32_t site;
+  };
+
   explicit Faults(const Plan &plan) : plan_(plan) {}
 
   void report(int32_t node, int64_t firing, int32_t site);
+  /// These two pass a fault from one executor to another.
+  std::optional<Found> first() const;
+  void report(std::optional<Found> found);
   bool any() const { return any_; }
   /// Later than every turn, if there is no fault.
   Turn turn() const;

@@ -98,6 +98,12 @@ std::optional<int64_t> InputFile::remaining() const {
   return size_ ? std::optional(*size_ - position_) : std::nullopt;
 }
 
+bool InputFile::skip(int64_t size) {
+  if (size_)
+    position_ = std::min(position_ + size, *size_);
+  return size_.has_value();
+}
+
 int64_t InputFile::readSome(std::byte *to, int64_t size) {
   if (interrupted() && !lastBytes_) {
     int waiting = 0;
@@ -157,14 +163,16 @@ bool InputFile::awaitBytes(std::chrono::nanoseconds patience) const {
   return ppoll(&request, 1, &timeout, nullptr) > 0;
 }
 
-OutputFile::OutputFile(const std::string &path)
-    : name_(path == "-" ? "standard output" : quoted(path)) {
-  if (isStandardOutput(path))
+OutputFile::OutputFile(const std::string &path, Role role)
+    : name_(path == "-" ? "standard output" : quoted(path)), role_(role) {
+  if (isStandardOutput(path)) {
     descriptor_ = dup(STDOUT_FILENO);
-  else if (isStream(path))
+  } else if (isStream(path)) {
     descriptor_ = open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
-  else
-    descriptor_ = createPartial(path);
+  } else {
+    findPaths(path);
+    descriptor_ = isGuest() ? open("/dev/null", O_WRONLY | O_CLOEXEC) : createPartial();
+  }
   if (descriptor_ < 0)
     fail("write", name_, "; check the path and its permissions");
   // Every write to a file that is opened for appending goes to its end.
@@ -174,7 +182,7 @@ OutputFile::OutputFile(const std::string &path)
     start_ = lseek(descriptor_, 0, SEEK_CUR);
 }
 
-int OutputFile::createPartial(const std::string &path) {
+void OutputFile::findPaths(const std::string &path) {
   // Renaming onto a link would replace the link, and leave the file that it names out of date.
   std::error_code ignored;
   fs::path target = path;
@@ -182,7 +190,9 @@ int OutputFile::createPartial(const std::string &path) {
     target = target.parent_path() / fs::read_symlink(target, ignored);
   finalPath_ = target;
   partialPath_ = finalPath_ + PartialSuffix;
+}
 
+int OutputFile::createPartial() {
   struct stat old {};
   const bool replaces = stat(finalPath_.c_str(), &old) == 0;
   if (replaces && S_ISDIR(old.st_mode))
@@ -238,7 +248,21 @@ void OutputFile::flush() {
 
 void OutputFile::rewriteStart(std::string_view bytes) {
   flush();
-  if (pwrite(descriptor_, bytes.data(), bytes.size(), start_) != std::ssize(bytes))
+  if (!isGuest() && pwrite(descriptor_, bytes.data(), bytes.size(), start_) != std::ssize(bytes))
+    failToWrite(name_);
+}
+
+void OutputFile::seek(int64_t position) {
+  flush();
+  if (isGuest())
+    close(std::exchange(descriptor_, open(partialPath_.c_str(), O_WRONLY | O_CLOEXEC)));
+  if (descriptor_ < 0 || lseek(descriptor_, position, SEEK_SET) < 0)
+    failToWrite(name_);
+}
+
+void OutputFile::endAt(int64_t position) {
+  seek(position);
+  if (ftruncate(descriptor_, position) != 0)
     failToWrite(name_);
 }
 
@@ -257,7 +281,7 @@ void OutputFile::commit() {
                        "' was removed or replaced during the run; give each run its own output"));
   if (close(std::exchange(descriptor_, -1)) != 0)
     failToWrite(name_);
-  if (!partialPath_.empty() && rename(partialPath_.c_str(), finalPath_.c_str()) != 0)
+  if (!partialPath_.empty() && !isGuest() && rename(partialPath_.c_str(), finalPath_.c_str()) != 0)
     fail("replace", name_);
 }
 

@@ -33,6 +33,8 @@ public:
   virtual const std::string &name() const = 0;
   /// Throws if the bytes ended too soon.
   virtual void checkEnd() const {}
+  /// Passes over `size` bytes, or all that are left. Gives false if only reading could.
+  virtual bool skip(int64_t /*size*/) { return false; }
 
   /// Gives fewer than `size` bytes only at the end.
   std::string read(int64_t size);
@@ -51,6 +53,7 @@ public:
   bool ended() const override { return ended_; }
   std::optional<int64_t> remaining() const override;
   const std::string &name() const override { return name_; }
+  bool skip(int64_t size) override;
 
   /// For a library that does its own reading. `resume` goes on from where that has stopped.
   int descriptor() const { return descriptor_; }
@@ -72,10 +75,17 @@ private:
   Workers workers_;
 };
 
+/// Several processes may each write a part of one regular file.
+enum class Role : uint8_t {
+  Owner, ///< Makes the file, writes its header, and gives it its name.
+  Guest,
+};
+
 class OutputFile {
 public:
-  /// "-" is standard output. A regular file is written under another name until `commit`.
-  explicit OutputFile(const std::string &path);
+  /// "-" is standard output. A regular file is written under another name until `commit`. A guest
+  /// drops what it is given until it has sought its part.
+  explicit OutputFile(const std::string &path, Role role = Role::Owner);
   ~OutputFile();
   OutputFile(const OutputFile &) = delete;
   OutputFile &operator=(const OutputFile &) = delete;
@@ -86,21 +96,28 @@ public:
   bool canRewrite() const { return start_ >= 0; }
   /// Flushes, then replaces the first bytes that were written.
   void rewriteStart(std::string_view bytes);
+  /// Needs a `partialPath`.
+  void seek(int64_t position);
+  /// Likewise, and drops all that follows.
+  void endAt(int64_t position);
   void commit();
+  bool isGuest() const { return role_ == Role::Guest; }
   /// Empty for a stream.
   const std::string &partialPath() const { return partialPath_; }
   const std::string &name() const { return name_; }
 
 private:
-  int createPartial(const std::string &path);
+  void findPaths(const std::string &path);
+  int createPartial();
   bool ownsPartial() const;
   /// Gives false, and leaves `errno` set, if it fails.
   bool writeThrough(const char *bytes, int64_t size) const;
 
   std::string name_;
+  Role role_;
   std::string finalPath_;
   std::string partialPath_;
-  int descriptor_;
+  int descriptor_ = -1;
   int64_t start_ = -1;
   std::string buffer_;
 };

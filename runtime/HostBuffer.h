@@ -53,6 +53,10 @@ public:
   std::byte *at(int64_t batch, int64_t position) const {
     return slots_[batch % slots_.size()].at(position);
   }
+  /// Likewise, and keeps the memory alive.
+  HostMemory share(int64_t batch, int64_t position) const {
+    return {slots_[batch % slots_.size()].memory, at(batch, position)};
+  }
 
 private:
   struct Slot {

@@ -32,7 +32,7 @@ void HostNodes::guardAgainstCrashes() {
   guarded_ = true;
 }
 
-void HostNodes::initialise(uint64_t seed) {
+bool HostNodes::makeStates(uint64_t seed) {
   bool hasInit = false;
   for (size_t id = 0; id < plan_.nodes.size(); ++id) {
     const Node &node = plan_.nodes[id];
@@ -45,8 +45,36 @@ void HostNodes::initialise(uint64_t seed) {
                               .globals = globals_.data()};
     hasInit |= code.init != nullptr;
   }
-  if (hasInit)
+  return hasInit;
+}
+
+void HostNodes::initialise(uint64_t seed) {
+  if (makeStates(seed))
     initStack_.run([this] { runInits(); });
+}
+
+std::vector<std::span<std::byte>> HostNodes::kernelMemory() const {
+  std::vector<std::span<std::byte>> blocks{{globals_.data(), size_t(plan_.globalBytes)}};
+  for (const Task &task : plan_.tasks)
+    for (const int32_t id : plan_.indices[task.nodes])
+      if (task.kind == Task::Kind::Kernel && instances_[id].state)
+        blocks.emplace_back(instances_[id].state.get(),
+                            plan_.operators[plan_.nodes[id].index].stateSize);
+  return blocks;
+}
+
+std::vector<std::byte> HostNodes::kernelState() const {
+  std::vector<std::byte> bytes;
+  for (const std::span<std::byte> block : kernelMemory())
+    bytes.insert(bytes.end(), block.begin(), block.end());
+  return bytes;
+}
+
+void HostNodes::adoptKernelState(const std::vector<std::byte> &bytes) {
+  makeStates(0);
+  auto next = bytes.begin();
+  for (const std::span<std::byte> block : kernelMemory())
+    next = std::ranges::copy_n(next, std::ssize(block), block.begin()).in;
 }
 
 void HostNodes::runInits() {

@@ -6,6 +6,8 @@
 #include "runtime/Prints.h"
 #include "runtime/Threads.h"
 
+#include <span>
+
 namespace costream::runtime {
 
 /// For each edge; null for one that has no buffer on the host.
@@ -20,6 +22,10 @@ public:
   void guardAgainstCrashes();
   /// Gives each operator a fresh state, and runs every `init`, in order. Throws `ProgramFault`.
   void initialise(uint64_t seed);
+  /// All that kernels may read of what the `init`s have left: the globals, and their own states.
+  std::vector<std::byte> kernelState() const;
+  /// Takes the place of `initialise`, where only kernels will run.
+  void adoptKernelState(const std::vector<std::byte> &bytes);
   /// What follows `Plan::tables` among the kernels' tables. Needs `initialise`.
   std::vector<std::byte> lateTables() const;
   /// Of an operator, after `initialise`; null if it has none.
@@ -41,6 +47,9 @@ private:
     void moveWindows(int64_t firings);
   };
 
+  /// Gives whether any operator has an `init`.
+  bool makeStates(uint64_t seed);
+  std::vector<std::span<std::byte>> kernelMemory() const;
   void runInits();
   void prepare(int32_t id, const Batch &batch);
   void runInLockstep(List<int32_t> nodes, const Batch &batch);

@@ -92,6 +92,9 @@ struct HostOperator {
   bool prints = false;
   /// Lets operators that differ only in their constants share `init` and `fire`.
   const void *constants = nullptr;
+  /// Whether a firing only turns its input windows into its outputs, and so needs no earlier one.
+  bool isPure = false;
+  bool callsHost = false; ///< In `init` or in `fire`: a function that the program links.
 };
 
 } // namespace costream::runtime

@@ -150,6 +150,14 @@ void addFlags(CLI::App &app, Options &options) {
         options.bench = text == "host" ? Options::Bench::Host : Options::Bench::Resident;
       })
       ->check(CLI::IsMember({"resident", "host"}));
+  add("--ranks", "HOW", "Under mpirun: auto, batches, stages, or off for separate runs",
+      [&](const std::string &text) {
+        options.ranks = text == "batches"  ? Options::Ranks::Batches
+                        : text == "stages" ? Options::Ranks::Stages
+                        : text == "off"    ? Options::Ranks::Off
+                                           : Options::Ranks::Auto;
+      })
+      ->check(CLI::IsMember({"auto", "batches", "stages", "off"}));
   app.add_flag("--quiet", options.quiet, "Do not name the device, or show progress");
 }
 

@@ -23,6 +23,7 @@ struct Division {
 
 struct Options {
   enum class Bench : uint8_t { Off, Resident, Host };
+  enum class Ranks : uint8_t { Auto, Batches, Stages, Off };
 
   /// If absent: until the input ends, or 1 for a program with no input.
   std::optional<int64_t> iterations;
@@ -44,7 +45,9 @@ struct Options {
   uint64_t seed = 0;
   std::string trace;
   Bench bench = Bench::Off;
+  Ranks ranks = Ranks::Auto;
   bool quiet = false;
+  bool isLaunched = false; ///< By `mpirun`, which may put a terminal of its own before any output.
 };
 
 /// `argv[0]` is the program's name. Gives nothing after printing `--help`. Throws `UsageError`.

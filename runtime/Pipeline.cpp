@@ -32,6 +32,17 @@ void Pipeline::endAfter(int64_t batch) {
   batchCount_ = batch + 1;
 }
 
+void Pipeline::finish(StepId step) {
+  const std::lock_guard lock(mutex_);
+  complete(step);
+  lanes_[steps_[step].lane].wake.notify_one(); // That may have been its last.
+}
+
+void Pipeline::fail(std::exception_ptr error) {
+  const std::lock_guard lock(mutex_);
+  abort(std::move(error));
+}
+
 void Pipeline::begin() {
   batchCount_ = INT64_MAX;
   for (StepId step = 0; step < stepCount(); ++step) {
@@ -79,11 +90,11 @@ void Pipeline::runHere() {
 void Pipeline::serve(Lane &lane) {
   auto serveSteps = [&] {
     std::unique_lock lock(mutex_);
-    while (lane.unfinishedSteps > 0) {
-      lane.wake.wait(lock, [&] { return aborted_ || !lane.ready.empty(); });
-      if (aborted_)
-        return;
-      runNextStep(lane, lock);
+    while (lane.unfinishedSteps > 0 && !aborted_) {
+      if (lane.ready.empty())
+        lane.wake.wait(lock);
+      else
+        runNextStep(lane, lock);
     }
   };
   try {
@@ -92,8 +103,7 @@ void Pipeline::serve(Lane &lane) {
     else
       serveSteps();
   } catch (...) {
-    const std::lock_guard lock(mutex_);
-    abort(std::current_exception());
+    fail(std::current_exception());
   }
 }
 
@@ -110,7 +120,8 @@ void Pipeline::runNextStep(Lane &lane, std::unique_lock<std::mutex> &lock) {
     trace_->addSpan(lane.track, step.name, batch, start, now());
   }
   lock.lock();
-  complete(id);
+  if (!step.isOpen)
+    complete(id);
 }
 
 void Pipeline::complete(StepId id) {

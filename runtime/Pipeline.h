@@ -30,6 +30,9 @@ public:
   LaneId addLane(std::string name, bool runsOperators = false);
   /// `work` gets the batches in order. The step appears in a trace unless `name` is empty.
   StepId addStep(LaneId lane, std::string name, std::function<void(int64_t batch)> work);
+  /// From now on the step's work only starts a batch, and any thread ends it with `finish`.
+  void leaveOpen(StepId step) { steps_[step].isOpen = true; }
+  void finish(StepId step);
   /// `step` starts batch b only once `other` has finished batch b - `lag`.
   void require(StepId step, StepId other, int64_t lag = 0);
   LaneId laneOf(StepId step) const { return steps_[step].lane; }
@@ -42,6 +45,8 @@ public:
   void runHere();
   /// Called while it works on `batch` by a step that all others require.
   void endAfter(int64_t batch);
+  /// Has the effect of a step that throws. Any thread may call it.
+  void fail(std::exception_ptr error);
   /// Whether a step has thrown, so that one that waits for input should give up.
   bool aborted() const { return aborted_; }
 
@@ -60,6 +65,7 @@ private:
     int64_t done = 0;  ///< Batches.
     size_t met = 0;    ///< How many requirements are known to hold for its next batch.
     bool busy = false; ///< Ready or running.
+    bool isOpen = false;
   };
 
   struct Lane {

@@ -4,7 +4,7 @@ namespace costream::runtime {
 
 bool Planner::next(Batch &batch, const std::function<bool()> &shouldStop) {
   batch.number = batches_++;
-  batch.before = counter_->fired();
+  batch.before = fired();
   batch.keep = shares_.bytesToKeep(batch.before, counter_->finished());
 
   std::vector<FiringCounter::Driver> &drivers = counter_->drivers();
@@ -21,10 +21,28 @@ bool Planner::next(Batch &batch, const std::function<bool()> &shouldStop) {
   } while (!progressed && !stops && !counter_->done());
 
   counter_->update();
-  batch.after = counter_->fired();
+  batch.after = fired();
   batch.finished = counter_->finished();
   shares_.divide(batch);
   return !stops && !counter_->done();
+}
+
+void Planner::startAt(int64_t iteration) {
+  for (const Node &node : plan_.nodes)
+    start_.push_back(firingsBefore(node, iteration));
+  start_ = shares_.withHalo(start_, counter_->finished(), std::vector(plan_.edges.size(), true));
+  for (FiringCounter::Driver &driver : counter_->drivers()) {
+    driver.supplied = start_[driver.node];
+    if (const Node &node = plan_.nodes[driver.node]; node.kind == Node::Kind::Input)
+      files_->reader(node.index)->skip(driver.supplied);
+  }
+}
+
+Counts Planner::fired() const {
+  Counts fired = counter_->fired();
+  for (size_t node = 0; node < start_.size(); ++node)
+    fired[node] = std::max(fired[node], start_[node]);
+  return fired;
 }
 
 void Planner::restart() {

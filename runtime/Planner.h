@@ -31,6 +31,10 @@ public:
 
   /// Any thread may call it. The size stays on the same side of one iteration.
   void setBatchSize(double size) { batchSize_ = size; }
+  /// Leaves out the firings before `iteration`, except those that later ones need. It comes before
+  /// the first batch, and needs inputs that can skip and nodes with no state.
+  void startAt(int64_t iteration);
+  const Shares &shares() const { return shares_; }
 
   /// Goes back to the start of the streams, with nothing offered. Batches keep their numbering.
   void restart();
@@ -41,6 +45,7 @@ public:
 
 private:
   int64_t supplyAfter(const Offer &offer, const FiringCounter::Driver &driver) const;
+  Counts fired() const;
   bool hasReachedFault() const;
   /// Gives whether it got any token.
   bool supply(FiringCounter::Driver &driver, int64_t target, const Batch &batch);
@@ -53,6 +58,7 @@ private:
   std::atomic<double> batchSize_;
   int64_t iterations_;
   std::optional<FiringCounter> counter_; ///< Never empty.
+  Counts start_;                         ///< Empty, unless some firings are left out.
   bool isLastOffer_ = false;
   int64_t batches_ = 0;
 };

@@ -29,6 +29,7 @@ public:
   std::optional<int64_t> remaining() const override { return reader_->remaining(); }
   void checkEnd() const override { reader_->checkEnd(); }
   std::vector<std::string> warnings() const override { return reader_->warnings(); }
+  bool skip(int64_t count) override { return reader_->skip(count); }
 
 private:
   std::unique_ptr<PortReader> reader_;
@@ -48,6 +49,7 @@ public:
   void flush() override { writer_->flush(); }
   void commit() override { writer_->commit(); }
   std::vector<std::string> warnings() const override { return writer_->warnings(); }
+  WriterPlace *place() override { return writer_->place(); }
 
 private:
   std::unique_ptr<PortWriter> writer_;
@@ -61,8 +63,9 @@ void warn(const std::vector<std::string> &warnings) {
 
 } // namespace
 
-PortFiles::PortFiles(List<Port> ports, const Options &options)
+PortFiles::PortFiles(List<Port> ports, const Options &options, Role role)
     : meters_(ports.size()), readers_(ports.size()), writers_(ports.size()),
+      printStream_(role == Role::Owner ? stdout : nullptr),
       isFinite_(options.iterations.value_or(Forever) != Forever) {
   const std::vector<Binding> inputs = bindInputs(ports, options);
   const std::vector<Binding> outputs = bindOutputs(ports, options);
@@ -73,12 +76,12 @@ PortFiles::PortFiles(List<Port> ports, const Options &options)
   if (!options.trace.empty())
     written.push_back(options.trace);
 
-  std::vector<std::string> read;
   std::optional<double> iterationsPerSecond;
   for (const Binding &input : inputs) {
     const Port &port = ports[input.port];
     const FileFormat &format = *input.format;
-    std::unique_ptr<PortReader> reader = format.read({input.path, format, port, options, read});
+    std::unique_ptr<PortReader> reader =
+        format.read({input.path, format, port, options, filesRead_});
     const std::optional<double> rate =
         options.inputRate ? *options.inputRate * double(interleaveOf(port, options))
                           : reader->rate();
@@ -87,12 +90,12 @@ PortFiles::PortFiles(List<Port> ports, const Options &options)
     isFinite_ |= reader->remaining().has_value();
     readers_[input.port] = std::make_unique<MeteredReader>(std::move(reader), meters_[input.port]);
   }
-  checkPlaces(read, written);
+  checkPlaces(filesRead_, written);
 
   for (const Binding &output : outputs) {
     const Port &port = ports[output.port];
     const FileFormat &format = *output.format;
-    Opening opening{output.path, format, port, options, partialFiles_, options.outputRate};
+    Opening opening{output.path, format, port, options, partialFiles_, options.outputRate, role};
     if (!opening.rate && iterationsPerSecond)
       opening.rate =
           *iterationsPerSecond * double(port.repetitions) / double(interleaveOf(port, options));

@@ -108,6 +108,8 @@ void Printer::write(std::string_view text) {
 }
 
 Printer::Sink sinkFor(std::FILE *stream) {
+  if (!stream)
+    return nullptr;
   return [stream](std::string_view text) {
     if (std::fwrite(text.data(), 1, text.size(), stream) != text.size() || std::fflush(stream) != 0)
       failToWrite("the program's prints");

@@ -15,27 +15,43 @@ std::vector<int64_t> Shares::bytesToKeep(const Counts &fired,
                    : finished[edge.to] ? bytesPushed(edge, fired)
                                        : bytesPopped(edge, fired));
   }
-  for (int32_t site = 0; site < std::ssize(sites_.all); ++site)
-    keepForTiles(site, fired, finished, keep);
+  for (int32_t task = int32_t(plan_.tasks.size()) - 1; task >= 0; --task)
+    for (int32_t site = 0; site < std::ssize(sites_.all); ++site)
+      if (plan_.tasks[task].kind == Task::Kind::Kernel && sites_.ofTask[task][site])
+        keepForTiles(site, task, fired, finished, keep);
   return keep;
 }
 
 /// A kernel computes its first unfinished tile again, from the start.
-void Shares::keepForTiles(int32_t site, const Counts &fired, const std::vector<bool> &finished,
-                          std::vector<int64_t> &keep) const {
-  for (int32_t id = int32_t(plan_.tasks.size()) - 1; id >= 0; --id) {
-    const Task &task = plan_.tasks[id];
-    if (task.kind != Task::Kind::Kernel || !sites_.ofTask[id][site])
-      continue;
-    const List<KernelPort> ports = sites_.all[site]->portsOf(task);
-    int64_t tile = firstUnfinishedTile(plan_, task, ports, fired, finished);
-    for (const KernelPort &port : ports)
-      if (isRecomputed(id, port) && keep[port.edge] < INT64_MAX)
-        tile = std::min(tile, keep[port.edge] / port.advance);
-    for (const KernelPort &port : ports)
-      if (tile < INT64_MAX && !isOutputOf(plan_, task, port))
-        keep[port.edge] = std::clamp<int64_t>(tile * port.advance - port.lead, 0, keep[port.edge]);
+void Shares::keepForTiles(int32_t site, int32_t id, const Counts &fired,
+                          const std::vector<bool> &finished, std::vector<int64_t> &keep) const {
+  const Task &task = plan_.tasks[id];
+  const List<KernelPort> ports = sites_.all[site]->portsOf(task);
+  int64_t tile = firstUnfinishedTile(plan_, task, ports, fired, finished);
+  for (const KernelPort &port : ports)
+    if (isRecomputed(id, port) && keep[port.edge] < INT64_MAX)
+      tile = std::min(tile, keep[port.edge] / port.advance);
+  for (const KernelPort &port : ports)
+    if (tile < INT64_MAX && !isOutputOf(plan_, task, port))
+      keep[port.edge] = std::clamp<int64_t>(tile * port.advance - port.lead, 0, keep[port.edge]);
+}
+
+bool goBackTo(int64_t position, const Edge &edge, Counts &first) {
+  const bool moves = position < bytesPushed(edge, first);
+  if (moves)
+    first[edge.from] = position / (edge.push * edge.tokenSize);
+  return moves;
+}
+
+Counts Shares::withHalo(Counts first, const std::vector<bool> &finished,
+                        const std::vector<bool> &edges) const {
+  for (bool hasMoved = true; hasMoved;) {
+    hasMoved = false;
+    const std::vector<int64_t> keep = bytesToKeep(first, finished);
+    for (size_t edge = 0; edge < keep.size(); ++edge)
+      hasMoved |= edges[edge] && goBackTo(keep[edge], plan_.edges[edge], first);
   }
+  return first;
 }
 
 bool Shares::isRecomputed(int32_t task, const KernelPort &port) const {

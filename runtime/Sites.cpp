@@ -69,12 +69,12 @@ std::string Sites::names() const {
   return all.empty() ? "host" : text;
 }
 
-std::string Sites::announcement() const {
+std::string Sites::description() const {
   std::string text = all.empty() ? "the host: this program has no kernels" : "";
   for (size_t site = 0; site < all.size(); ++site)
     text += concat(site == 0 ? "" : " and ", all[site]->description,
                    all.size() > 1 ? describeRole(*this, site) : "");
-  return concat("running on ", text, idle.empty() ? "" : "; this program has no use for ", idle);
+  return concat(text, idle.empty() ? "" : "; this program has no use for ", idle);
 }
 
 Sites chooseSites(const Plan &plan, const SiteRequest &request) {

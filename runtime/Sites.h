@@ -16,8 +16,8 @@ struct Sites {
   double largestShare() const;
   /// For `--bench` and libraries: the sites' names, or "host".
   std::string names() const;
-  /// The line that says where the program runs.
-  std::string announcement() const;
+  /// What follows "running on".
+  std::string description() const;
 };
 
 /// `request.device` is the whole of `--device`. A plan with no kernels gets no site, but a device

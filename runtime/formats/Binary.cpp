@@ -45,6 +45,19 @@ public:
     return size;
   }
 
+  bool skip(int64_t size) override {
+    for (; size > 0 && !ended(); next_ += excerpts_[next_].size == 0) {
+      Excerpt &excerpt = excerpts_[next_];
+      const int64_t step = std::min(size, excerpt.size);
+      if (!file_->skip(std::exchange(excerpt.skipped, 0) + step))
+        return false;
+      excerpt.size -= step;
+      left_ -= step;
+      size -= step;
+    }
+    return file_->skip(0);
+  }
+
   bool ended() const override { return left_ == 0 || file_->ended(); }
   std::optional<int64_t> remaining() const override {
     const std::optional<int64_t> bytes = file_->remaining();
@@ -89,6 +102,11 @@ public:
         ++count;
     converted_ += count;
     return count;
+  }
+
+  bool skip(int64_t count) override {
+    converted_ += count;
+    return source_->skip(count * recordSize_);
   }
 
   bool ended() const override { return hasMisfit_ || source_->ended(); }
@@ -138,7 +156,7 @@ private:
   Workers workers_;
 };
 
-class RecordWriter final : public PortWriter {
+class RecordWriter final : public PortWriter, WriterPlace {
 public:
   RecordWriter(std::unique_ptr<OutputFile> file, const Port &port, const Encoding &encoding,
                Wrapping wrapping)
@@ -150,6 +168,7 @@ public:
     const std::string header =
         wrapping_.header(file_->canRewrite() ? std::optional(0) : std::nullopt);
     file_->write(header.data(), std::ssize(header));
+    headerSize_ = std::ssize(header);
   }
 
   ~RecordWriter() override {
@@ -179,6 +198,10 @@ public:
   }
 
   void commit() override {
+    if (file_->isGuest()) {
+      committed_ = true;
+      return file_->commit();
+    }
     if (wrapping_.padsToEvenSize && file_->canRewrite() && tokens_ * recordSize_ % 2 != 0)
       file_->write("", 1);
     flush();
@@ -198,13 +221,30 @@ public:
     return warnings;
   }
 
+  WriterPlace *place() override { return file_->partialPath().empty() ? nullptr : this; }
+
 private:
+  int64_t token() const override { return tokens_; }
+  int64_t clipped() const override { return clipped_; }
+
+  void seek(int64_t token) override {
+    tokens_ = token;
+    file_->seek(headerSize_ + token * recordSize_);
+  }
+
+  void endAt(int64_t token, int64_t clipped) override {
+    tokens_ = token;
+    clipped_ = clipped;
+    file_->endAt(headerSize_ + token * recordSize_);
+  }
+
   std::unique_ptr<OutputFile> file_;
   int64_t tokenSize_;
   int64_t recordSize_;
   Recoder recoder_;
   Wrapping wrapping_;
   std::vector<std::byte> records_;
+  int64_t headerSize_ = 0;
   int64_t tokens_ = 0;
   int64_t clipped_ = 0;
   bool committed_ = false;

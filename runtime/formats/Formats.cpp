@@ -35,7 +35,7 @@ std::unique_ptr<InputFile> Opening::openInput(const std::string &file) const {
 }
 
 std::unique_ptr<OutputFile> Opening::openOutput(const std::string &file) const {
-  auto output = std::make_unique<OutputFile>(file);
+  auto output = std::make_unique<OutputFile>(file, role);
   if (!output->partialPath().empty())
     opened.push_back(output->partialPath());
   return output;

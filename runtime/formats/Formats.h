@@ -18,6 +18,7 @@ struct Opening {
   std::vector<std::string> &opened;
   /// For an output: its samples a second, if they are known.
   std::optional<double> rate;
+  Role role = Role::Owner;
 
   std::unique_ptr<InputFile> openInput(const std::string &file) const;
   std::unique_ptr<OutputFile> openOutput(const std::string &file) const;

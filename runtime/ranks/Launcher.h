@@ -1,0 +1,21 @@
+// What the environment says about the command that started this process.
+#pragma once
+
+#include <optional>
+
+namespace costream::runtime::ranks {
+
+struct Launcher {
+  int rank = 0;
+  int size = 1;
+  /// Whether Open MPI can find the other ranks.
+  bool suitsOpenMpi = false;
+
+  /// Nothing, unless `mpirun`, `mpiexec` or `srun` started this process.
+  static std::optional<Launcher> find();
+};
+
+/// Whether `mpirun` bound this process to some cores without being asked to.
+bool isBoundByDefault();
+
+} // namespace costream::runtime::ranks
