@@ -141,9 +141,10 @@ private:
     const size_t first = demands_.size();
     for (const runtime::Demand &demand : demandsOf(graph, rates, region))
       demands_.push_back(fmt::format(
-          "{{{:.3e}}}", fmt::join(std::array{demand.arithmetic, demand.doubles, demand.traffic,
-                                             demand.bytes, demand.stall, demand.latency},
-                                  ", ")));
+          "{{{:.3e}}}",
+          fmt::join(std::array{demand.arithmetic, demand.doubles, demand.traffic, demand.bytes,
+                               demand.wasted, demand.stall, demand.latency},
+                    ", ")));
     return fmt::format("{{{}, {}}}", first, demands_.size() - first);
   }
 

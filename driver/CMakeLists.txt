@@ -7,6 +7,7 @@ add_library(costream_driver STATIC
   Explain.cpp
   ExplainParts.cpp
   ExplainPlacement.cpp
+  ExplainSpeed.cpp
   FoldedGraph.cpp
   GraphOutput.cpp
   Interpret.cpp

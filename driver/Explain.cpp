@@ -3,11 +3,11 @@
 #include "codegen/Text.h"
 #include "driver/ExplainParts.h"
 #include "driver/ExplainPlacement.h"
+#include "driver/ExplainSpeed.h"
 #include "driver/Wording.h"
 #include "ir/Diagnostics.h"
-#include "partition/DeviceModel.h"
 #include "partition/Frames.h"
-#include "partition/LocalMemory.h"
+#include "partition/Tiling.h"
 #include "partition/Work.h"
 #include "partition/native/CoreModel.h"
 #include "partition/native/PlanVectors.h"
@@ -30,21 +30,15 @@ struct Load {
   double tokensIn = 0;
   double tokensOut = 0;
   double bytes = 0;
-  double arithmetic = 0; ///< In slots, as is `traffic`.
-  double traffic = 0;    ///< Between registers and the memory on the chip.
+  double arithmetic = 0;
 };
 
 std::string describeLoad(const Load &load) {
   const double tokens = load.tokensIn > 0 ? load.tokensIn : load.tokensOut;
-  const double memory = load.bytes * device::slotsPerGlobalByte;
-  const double most = std::max({memory, load.arithmetic, load.traffic});
   return row("per token",
              fmt::format("{} bytes and {} operations for each token {}",
                          rounded(load.bytes / tokens), rounded(load.arithmetic / tokens),
-                         load.tokensIn > 0 ? "in" : "out")) +
-         row("bound by", most == memory            ? "global memory"
-                         : most == load.arithmetic ? "arithmetic"
-                                                   : "accesses to local memory and caches");
+                         load.tokensIn > 0 ? "in" : "out"));
 }
 
 std::string describeStep(const Spread::Step &step) {
@@ -133,7 +127,7 @@ private:
     const bool isTiled = region.kind == Region::Kind::Tiled;
     std::string figures;
     if (settings_.buildsOpenCL())
-      figures = isTiled ? describeTiled(region) : describeLooped(id);
+      figures = (isTiled ? describeTiled(region) : describeLooped(id)) + row("bound by", describeBound(program_, region));
     if (settings_.buildsNative())
       figures += describeNative(id);
     const std::string why = isTiled ? "" : describeOperator(region.nodes.front());
@@ -238,10 +232,8 @@ private:
     std::string text;
     for (const Phase &phase : tiling.phases) {
       text += row(fmt::format("phase {}", ++number), describePhase(phase));
-      for (const Form &form : phase.forms) {
+      for (const Form &form : phase.forms)
         load.arithmetic += form.arithmetic * static_cast<double>(form.items) * times;
-        load.traffic += trafficCost(tiling, phase, form) * static_cast<double>(form.items) * times;
-      }
     }
     return text;
   }

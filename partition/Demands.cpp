@@ -30,13 +30,10 @@ Demands ofSteps(const Spread &spread, double firings) {
   Demands demands;
   for (const Spread::Step &step : spread.steps) {
     const runtime::Demand demand = step.demand.times(firings / double(spread.firings));
-    if (demands.empty() || !spread.isTeam) {
+    if (demands.empty() || !spread.isTeam)
       demands.push_back(demand);
-      continue;
-    }
-    for (const auto field : {&runtime::Demand::arithmetic, &runtime::Demand::traffic,
-                             &runtime::Demand::bytes, &runtime::Demand::latency})
-      demands.back().*field += demand.*field;
+    else
+      demands.back() += demand;
   }
   return demands;
 }
@@ -56,8 +53,10 @@ Demands ofFirings(const StreamGraph &graph, const Rates &rates, const Region &re
       access.addresses[lane] = lane * static_cast<int64_t>(bytes / double(rates.repetitions[node]));
     const bool isStore = port++ >= region.inputs.size();
     demand.bytes += bytes;
-    demand.traffic += bytes * (isStaged ? device::slotsPerStagedByte + device::slotsPerLocalByte
-                                        : device::globalAccessCost(access, isStore) / access.bytes);
+    if (isStaged)
+      demand += runtime::Demand{.traffic = 1 + device::stagedByte.traffic}.times(bytes);
+    else
+      demand += device::globalAccess(access, isStore).times(bytes / access.bytes);
   }
   return {demand};
 }

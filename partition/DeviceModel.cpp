@@ -11,9 +11,12 @@ constexpr int banks = 32;
 constexpr int bankBytes = 4;
 static_assert(banks * bankBytes == lineBytes);
 constexpr int sectorBytes = 32;
-constexpr double slotsPerLine = slotsPerLocalByte * lineBytes / warpSize;
+/// For each work-item, when its warp takes one turn at the banks.
+constexpr double trafficPerPass = lineBytes / warpSize;
 /// A line in flight also holds a place in a cache that local memory leaves little room for.
-constexpr double slotsPerCachedLine = 2.75 * slotsPerLine;
+constexpr double trafficPerLine = 1.4 * trafficPerPass;
+/// Random addresses of a warp meet this many times in one bank.
+constexpr double usualConflicts = 3;
 
 /// The distinct blocks of `size` bytes that `addresses` fall in.
 std::vector<int64_t> blocksOf(std::span<const int64_t> addresses, int size) {
@@ -56,20 +59,28 @@ double costOf(const Dataflow &flow) {
   return total;
 }
 
-double doublesIn(std::span<const Term> terms) {
-  double slots = 0;
-  for (const Term &term : terms)
-    slots += term.type == Scalar::F64 ? costOf(term) : 0;
-  return slots / 2;
+Demand demandOf(std::span<const Term> terms) {
+  Demand demand;
+  for (const Term &term : terms) {
+    if (term.kind == Term::Kind::Lookup) {
+      demand += {.arithmetic = 2, .traffic = usualConflicts * trafficPerPass};
+      continue;
+    }
+    // A product of integers goes into one instruction with the sum that takes it.
+    const bool isFused =
+        !term.isLeaf() && term.op == Op::Multiply && !isFloat(term.type) && sizeOf(term.type) < 8;
+    demand.arithmetic += isFused ? 0 : costOf(term);
+    demand.doubles += term.type == Scalar::F64 ? costOf(term) / 2 : 0;
+  }
+  return demand;
 }
 
-double timeOf(const runtime::Demand &demand) {
-  runtime::DeviceSpeeds s = speeds;
-  s.globalBytes = s.slots / 10;
-  return runtime::secondsOf(demand, s) * speeds.slots;
+double scoreOf(const Demand &demand) {
+  const double busy = (demand.arithmetic + demand.traffic) * demand.stall + demand.latency;
+  return runtime::secondsOf(demand, speeds) * speeds.slots + busy / 4;
 }
 
-double localAccessCost(const WarpAccess &access) {
+Demand localAccess(const WarpAccess &access) {
   // Wide accesses are served a line's worth of work-items at a time.
   int width = std::max(access.bytes, bankBytes);
   size_t together = lineBytes / width;
@@ -80,21 +91,22 @@ double localAccessCost(const WarpAccess &access) {
       ++requests[word % together];
     passes += *std::max_element(requests.begin(), requests.end());
   }
-  return 1 + passes * slotsPerLine;
+  return {.arithmetic = 1, .traffic = passes * trafficPerPass};
 }
 
-double globalAccessCost(const WarpAccess &access, bool isStore) {
+Demand globalAccess(const WarpAccess &access, bool isStore) {
   double wastedBytes =
       countBlocks(access, sectorBytes) * sectorBytes - countBlocks(access, 1) * access.bytes;
   // The rest of a loaded sector usually waits in the first cache; every store goes to the second.
-  double waste = wastedBytes / warpSize * slotsPerGlobalByte * (isStore ? 0.6 : 0.2);
-  return 1 + countBlocks(access, lineBytes) * slotsPerCachedLine + waste;
+  return {.arithmetic = 1,
+          .traffic = countBlocks(access, lineBytes) * trafficPerLine,
+          .wasted = wastedBytes / warpSize * (isStore ? 1.2 : 0.2)};
 }
 
-double scatteredLoadCost(int64_t tableBytes) {
-  constexpr int64_t usualConflicts = 3;
-  return slotsPerLine * static_cast<double>(std::clamp<int64_t>(
-                            tableBytes / lineBytes - usualConflicts, 0, warpSize));
+Demand scatteredLoad(int64_t tableBytes) {
+  const double lines =
+      std::clamp<double>(static_cast<double>(tableBytes) / lineBytes, usualConflicts, warpSize);
+  return {.traffic = (lines - usualConflicts) * trafficPerPass};
 }
 
 double stallFactor(const GroupResources &group) {

@@ -10,6 +10,8 @@
 
 namespace costream::device {
 
+using runtime::Demand;
+
 constexpr int warpSize = 32;
 constexpr int maxGroupSize = 256;
 constexpr int vectorBytes = 16;
@@ -20,22 +22,30 @@ constexpr int64_t localMemoryBytes = 32 << 10;
 constexpr size_t maxPorts = 60;
 
 constexpr runtime::DeviceSpeeds speeds;
-constexpr double slotsPerGlobalByte = 10;
+constexpr double slotsPerGlobalByte = speeds.slots / speeds.globalBytes;
 constexpr double slotsPerLaunch = speeds.launchSeconds * speeds.slots;
 /// Local memory and the first cache have a pipe of their own, which partly hides behind arithmetic.
-constexpr double slotsPerLocalByte = 0.5;
+constexpr double slotsPerLocalByte = 0.7;
 /// A trip between global and local memory, on top of the global traffic itself.
-constexpr double slotsPerStagedByte = 1.25;
-/// Finding its own addresses.
+constexpr Demand stagedByte{.traffic = 1.8};
+constexpr double slotsPerStagedByte = stagedByte.traffic * slotsPerLocalByte;
+/// Starting a work-item, and finding its addresses.
 constexpr double slotsPerItem = 12;
 
 double costOf(const Term &term);
 double costOf(const Dataflow &flow);
-/// For `Demand::doubles`.
-double doublesIn(std::span<const Term> terms);
+/// The instructions of some straight-line code, and its loads from tables that data indexes.
+Demand demandOf(std::span<const Term> terms);
 
-/// In slots.
-double timeOf(const runtime::Demand &demand);
+/// What a search for the shape of a launch minimises: its time, and a share of its busy pipes. Of
+/// two shapes that memory bounds, the one with more to spare suffers less from what the model
+/// misses.
+double scoreOf(const Demand &demand);
+/// For choices that are made before it is known which pipe will be the busiest.
+inline double weightOf(const Demand &demand) {
+  return demand.arithmetic + demand.traffic * slotsPerLocalByte +
+         (demand.bytes + demand.wasted) * slotsPerGlobalByte;
+}
 
 /// A warp's access: the byte that each work-item starts at, and how many it takes.
 struct WarpAccess {
@@ -44,12 +54,12 @@ struct WarpAccess {
 };
 
 /// Per work-item, counting bank conflicts.
-double localAccessCost(const WarpAccess &access);
+Demand localAccess(const WarpAccess &access);
 /// Per work-item, counting cache lines and sectors that are only partly used.
-double globalAccessCost(const WarpAccess &access, bool isStore);
+Demand globalAccess(const WarpAccess &access, bool isStore);
 
-/// What a load from anywhere in a table costs in global memory, on top of `costOf`.
-double scatteredLoadCost(int64_t tableBytes);
+/// What a load from anywhere in a table asks for in global memory, on top of `demandOf`.
+Demand scatteredLoad(int64_t tableBytes);
 
 struct GroupResources {
   int size = 0;

@@ -13,9 +13,10 @@ namespace {
 constexpr double slotsPerAddress = 3;
 constexpr int64_t maxTurns = 8;
 
-/// The cost to a work-item of the accesses of `form` to one buffer, judged by the first warp.
-double itemCost(const Phase &phase, const Form &form, int32_t index, const Buffer &buffer) {
-  double cost = 0;
+/// What a work-item of `form` asks for in its accesses to one buffer, judged by the first warp.
+runtime::Demand itemDemand(const Phase &phase, const Form &form, int32_t index,
+                           const Buffer &buffer) {
+  runtime::Demand demand;
   std::set<std::array<int64_t, device::warpSize>> patterns;
   for (const std::vector<Access> *accesses : {&form.loads, &form.stores})
     for (const Access &access : *accesses) {
@@ -25,14 +26,19 @@ double itemCost(const Phase &phase, const Form &form, int32_t index, const Buffe
       for (int item = 0; item < device::warpSize; ++item)
         warp.addresses[item] =
             buffer.padding.apply(access.offsetFor(item, phase.stepBytes(buffer)));
-      cost += buffer.isLocal ? device::localAccessCost(warp)
-                             : device::globalAccessCost(warp, accesses == &form.stores);
+      const runtime::Demand one = buffer.isLocal
+                                      ? device::localAccess(warp)
+                                      : device::globalAccess(warp, accesses == &form.stores);
+      // Every group reads the same tables, so they stay in the cache.
+      demand += buffer.kind == Buffer::Kind::Tables
+                    ? runtime::Demand{.arithmetic = 1, .traffic = one.traffic / 4}
+                    : one;
       int64_t first = warp.addresses[0];
       for (int64_t &address : warp.addresses)
         address -= first;
       patterns.insert(warp.addresses);
     }
-  return cost + slotsPerAddress * static_cast<double>(patterns.size());
+  return demand += {.arithmetic = slotsPerAddress * static_cast<double>(patterns.size())};
 }
 
 /// Times count in half phases: phase p loads at 2p + 1, and stores then or, in place, at 2p + 2.
@@ -102,19 +108,19 @@ double trafficCost(const Tiling &tiling, int32_t index, const Buffer &buffer) {
   double cost = 0;
   for (const Phase &phase : tiling.phases)
     for (const Form &form : phase.forms)
-      cost += itemCost(phase, form, index, buffer) * static_cast<double>(form.instances) /
-              static_cast<double>(phase.stepPeriods);
+      cost += device::weightOf(itemDemand(phase, form, index, buffer)) *
+              static_cast<double>(form.instances) / static_cast<double>(phase.stepPeriods);
   return cost;
 }
 
-double trafficCost(const Tiling &tiling, const Phase &phase, const Form &form) {
+runtime::Demand demandOfAccesses(const Tiling &tiling, const Phase &phase, const Form &form) {
   std::set<int32_t> touched;
   for (const Access &access : llvm::concat<const Access>(form.loads, form.stores))
     touched.insert(access.buffer);
-  double cost = 0;
+  runtime::Demand demand;
   for (int32_t index : touched)
-    cost += itemCost(phase, form, index, tiling.buffers[index]);
-  return cost;
+    demand += itemDemand(phase, form, index, tiling.buffers[index]);
+  return demand;
 }
 
 Buffer placedLocally(const Tiling &tiling, int32_t index, bool mayPad) {

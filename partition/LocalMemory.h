@@ -8,8 +8,8 @@ namespace costream {
 /// What one period's accesses to buffer `index` would cost if it were placed as `buffer` is.
 double trafficCost(const Tiling &tiling, int32_t index, const Buffer &buffer);
 
-/// What the accesses of one work-item cost, with the buffers where they are.
-double trafficCost(const Tiling &tiling, const Phase &phase, const Form &form);
+/// Of one work-item, with the buffers where they are.
+runtime::Demand demandOfAccesses(const Tiling &tiling, const Phase &phase, const Form &form);
 
 /// Buffer `index` in local memory, with the padding that gives the fewest bank conflicts.
 Buffer placedLocally(const Tiling &tiling, int32_t index, bool mayPad);

@@ -13,6 +13,7 @@ namespace costream {
 namespace {
 
 using loops::countOf;
+using runtime::Demand;
 using Stream = NestProfile::Stream;
 
 constexpr double units = 132;
@@ -21,8 +22,8 @@ constexpr double slotsPerCycle = units * 128;
 
 constexpr double slotsPerBarrier = 20;
 constexpr double slotsPerDigit = 4;
-constexpr double slotsPerLocalAtomic = 12;
-constexpr double slotsPerGlobalAtomic = 1000;
+constexpr Demand localAtomic{.arithmetic = 1, .traffic = 14};
+constexpr Demand globalAtomic{.arithmetic = 1, .bytes = 100};
 /// What one work-item waits for: an instruction, and a batch of loads.
 constexpr double cyclesPerSlot = 4;
 constexpr double cyclesPerLocalLoad = 30;
@@ -151,7 +152,7 @@ private:
     shape.demand = demandOf(shape);
     const double overhead = target_.isTeam ? device::maxGroupSize * slotsPerBarrier
                                            : device::slotsPerLaunch / target_.firingsPerBatch;
-    shape.cost = shape.items < mostItems ? device::timeOf(shape.demand) + overhead : HUGE_VAL;
+    shape.cost = shape.items < mostItems ? device::scoreOf(shape.demand) + overhead : HUGE_VAL;
     return shape;
   }
 
@@ -168,9 +169,9 @@ private:
     return target_.isShared(variable) ? variable->type.size() : 0;
   }
 
-  double accessCost(const Stream &stream, int64_t width, const NestShape &shape) const {
+  Demand demandOfAccess(const Stream &stream, int64_t width, const NestShape &shape) const {
     if (stream.isAtomic)
-      return isLocal(stream) ? slotsPerLocalAtomic : slotsPerGlobalAtomic;
+      return isLocal(stream) ? localAtomic : globalAtomic;
     device::WarpAccess warp{.bytes = static_cast<int>(std::min<int64_t>(width, 16))};
     const int64_t whole = stream.variable->type.size();
     for (int lane = 0; lane < device::warpSize; ++lane) {
@@ -183,9 +184,9 @@ private:
       warp.addresses[lane] =
           std::abs(offset) % whole + (target_.isTeam ? 0 : rest * advanceOf(stream.variable));
     }
-    return static_cast<double>(ceilDivide(width, 16)) *
-           (isLocal(stream) ? device::localAccessCost(warp)
-                            : device::globalAccessCost(warp, stream.isStore));
+    return (isLocal(stream) ? device::localAccess(warp)
+                            : device::globalAccess(warp, stream.isStore))
+        .times(static_cast<double>(ceilDivide(width, 16)));
   }
 
   /// The bytes that a step along `axis` moves a stream by, once its table is laid out afresh.
@@ -249,21 +250,19 @@ private:
     return factor;
   }
 
-  runtime::Demand demandOf(const NestShape &shape) const {
+  Demand demandOf(const NestShape &shape) const {
     double copies = 1;
     for (const NestShape::Run &run : shape.runs)
       copies *= static_cast<double>(run.size);
-    double issued = copies * profile_.slots + profile_.loopSlots + device::slotsPerItem +
-                    slotsPerDigit * static_cast<double>(shape.digits.size());
-    double slots = issued;
+    Demand item{.arithmetic = copies * profile_.slots + profile_.loopSlots + device::slotsPerItem +
+                              slotsPerDigit * static_cast<double>(shape.digits.size())};
     double waiting = 0;
     for (const Stream &stream : profile_.streams) {
       for (const auto &[width, count] : countAccesses(stream, shape)) {
         // Narrow scalars are shifted into and out of their words.
         const int64_t shifts = stream.size < 4 && width > stream.size ? width / stream.size : 0;
-        issued += count * stream.runs * static_cast<double>(1 + shifts);
-        slots +=
-            count * stream.runs * (accessCost(stream, width, shape) + static_cast<double>(shifts));
+        item.arithmetic += count * stream.runs * static_cast<double>(shifts);
+        item += demandOfAccess(stream, width, shape).times(count * stream.runs);
       }
       const double waits =
           std::max(1.0, stream.runs / tripsPerWait) * (stream.isShared ? 1 : copies);
@@ -282,17 +281,16 @@ private:
       lanes = std::ceil(items / device::warpSize) * device::warpSize;
       items = std::ceil(items / together) * together;
     }
-    const double latency = items * (issued * cyclesPerSlot + waiting) * slotsPerCycle /
+    const double latency = items * (item.arithmetic * cyclesPerSlot + waiting) * slotsPerCycle /
                            std::min(together * target_.firingsPerBatch, resident);
-    const double rough = raggedness(shape);
+    Demand demand = item.times(lanes * raggedness(shape));
+    demand.bytes += countGlobalBytes();
     // A team keeps to one unit, which needs several to be busy.
-    const double idleness =
-        target_.isTeam ? std::max(1.0, teamsPerUnit * units / target_.firingsPerBatch) : 1;
-    return {.arithmetic = lanes * rough * issued,
-            .traffic = lanes * rough * (slots - issued),
-            .bytes = countGlobalBytes(),
-            .stall = idleness,
-            .latency = latency};
+    if (target_.isTeam)
+      demand.stall = std::max(1.0, teamsPerUnit * units / target_.firingsPerBatch);
+    demand.latency = std::max(
+        latency, demand.stall > 1 ? demand.stall * demand.bytes * device::slotsPerGlobalByte : 0);
+    return demand;
   }
 
   const NestProfile &profile_;

@@ -104,9 +104,9 @@ private:
   static TiledPeriod finish(std::optional<Tiling> tiling, const Period &tiled, double count) {
     if (!tiling)
       return {};
-    double cost = device::timeOf(tiling->demand);
+    double cost = device::scoreOf(tiling->demand);
     for (const Tiling &launch : tiling->earlier)
-      cost += device::timeOf(launch.demand);
+      cost += device::scoreOf(launch.demand);
     return {std::make_shared<const Tiling>(std::move(*tiling)), cost * count,
             device::costOf(tiled.flow) * count};
   }

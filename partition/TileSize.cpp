@@ -14,11 +14,15 @@
 namespace costream {
 namespace {
 
+using runtime::Demand;
+
 constexpr std::array groupSizes{128, device::maxGroupSize, 64, 32}; // Ties go to the first.
 constexpr int64_t maxTileBytes = 64 << 20;
 constexpr size_t phasesToFit = 3;
 /// Two barriers, and work-items that wait for others.
-constexpr double slotsPerTurn = 60;
+constexpr Demand turn{.traffic = 120};
+/// Finding the addresses of one more cluster.
+constexpr Demand clusterStart{.arithmetic = 2};
 
 int64_t divideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
@@ -38,7 +42,7 @@ public:
     for (const Phase &phase : tiling.phases)
       for (const Form &form : phase.forms) {
         reach_[&form] = reachOf(form);
-        doubles_[&form] = device::doublesIn(form.terms);
+        computing_[&form] = device::demandOf(form.terms);
         for (const Access &access : llvm::concat<const Access>(form.loads, form.stores))
           widestAccess_[access.buffer] = std::max(widestAccess_[access.buffer], access.bytes());
       }
@@ -62,7 +66,7 @@ public:
           shape.groupSize = groupSize;
           if (!resize(shape))
             continue;
-          if (const double cost = device::timeOf(tiling_.demand) * handicap(shape);
+          if (const double cost = device::scoreOf(tiling_.demand) * handicap(shape);
               cost < 0.995 * leastCost)
             std::tie(best, leastCost) = std::pair(shape, cost);
         }
@@ -149,10 +153,10 @@ private:
     return choices;
   }
 
-  double uncachedLookupCost(const Form &form) const {
+  Demand uncachedLookups(const Form &form) const {
     auto isLookup = [](const Term &term) { return term.kind == Term::Kind::Lookup; };
-    return static_cast<double>(llvm::count_if(form.terms, isLookup)) *
-           device::scatteredLoadCost(tiling_.lookupBytes);
+    return device::scatteredLoad(tiling_.lookupBytes)
+        .times(static_cast<double>(llvm::count_if(form.terms, isLookup)));
   }
 
   void stage(const Shape &shape) {
@@ -161,12 +165,16 @@ private:
       port.isLocal = port.kind == Buffer::Kind::Input ? shape.stagesInputs : shape.stagesOutputs;
       port.padding = port.isLocal ? padding : Padding{};
     }
-    itemCosts_.clear();
+    clusters_.clear();
     for (const Phase &phase : tiling_.phases) {
-      std::vector<double> &costs = itemCosts_.emplace_back();
-      for (const Form &form : phase.forms)
-        costs.push_back(device::slotsPerItem + form.arithmetic + trafficCost(tiling_, phase, form) +
-                        (shape.cachesLookups ? 0 : uncachedLookupCost(form)));
+      std::vector<Demand> &demands = clusters_.emplace_back();
+      for (const Form &form : phase.forms) {
+        Demand &demand = demands.emplace_back(clusterStart);
+        demand += computing_[&form];
+        demand += demandOfAccesses(tiling_, phase, form);
+        if (!shape.cachesLookups)
+          demand += uncachedLookups(form);
+      }
     }
   }
 
@@ -189,7 +197,8 @@ private:
     std::multimap<double, size_t, std::greater<>> byWeight;
     for (size_t index = 0; index < tiling_.phases.size(); ++index) {
       const Phase &phase = tiling_.phases[index];
-      double perStep = itemCosts_[index][0] * static_cast<double>(phase.forms[0].instances);
+      double perStep =
+          device::weightOf(clusters_[index][0]) * static_cast<double>(phase.forms[0].instances);
       byWeight.emplace(perStep / static_cast<double>(phase.stepPeriods), index);
     }
     while (byWeight.size() > phasesToFit)
@@ -283,11 +292,12 @@ private:
   }
 
   /// How long a phase keeps a group: as long as its busiest warp.
-  double durationOf(const Phase &phase, const std::vector<double> &costs) const {
+  double durationOf(const Phase &phase, const std::vector<Demand> &clusters) const {
     const int64_t warps = lanes() / device::warpSize;
     std::vector<double> busy(warps);
     double everyWarp = 0;
-    for (auto [form, cost] : llvm::zip(phase.forms, costs)) {
+    for (auto [form, cluster] : llvm::zip(phase.forms, clusters)) {
+      const double cost = device::weightOf(cluster);
       const auto [rounds, rest] = std::div(divideUp(form.items, device::warpSize), warps);
       everyWarp += cost * static_cast<double>(rounds);
       for (int64_t warp = 0; warp < rest; ++warp)
@@ -296,41 +306,29 @@ private:
     return everyWarp + *std::max_element(busy.begin(), busy.end());
   }
 
-  runtime::Demand demandOfTile() const {
+  Demand demandOfTile() const {
     device::GroupResources group{.size = tiling_.groupSize, .localBytes = tiling_.localBytes};
-    runtime::Demand demand{.arithmetic = device::slotsPerItem * static_cast<double>(lanes())};
+    Demand demand{.arithmetic = device::slotsPerItem * static_cast<double>(lanes())};
     double occupied = demand.arithmetic;
-    for (auto [phase, costs] : llvm::zip(tiling_.phases, itemCosts_)) {
-      occupied += durationOf(phase, costs) * static_cast<double>(lanes());
-      for (auto [form, cost] : llvm::zip(phase.forms, costs)) {
-        const auto items = static_cast<double>(llvm::alignTo(form.items, device::warpSize));
-        demand.arithmetic += items * (device::slotsPerItem + form.arithmetic);
-        demand.doubles += items * doubles_.lookup(&form);
-        demand.traffic += items * (cost - device::slotsPerItem - form.arithmetic);
+    for (auto [phase, clusters] : llvm::zip(tiling_.phases, clusters_)) {
+      occupied += durationOf(phase, clusters) * static_cast<double>(lanes());
+      for (auto [form, cluster] : llvm::zip(phase.forms, clusters)) {
+        demand += cluster.times(static_cast<double>(llvm::alignTo(form.items, device::warpSize)));
         group.registers = std::max(group.registers, form.registers);
       }
     }
-    group.busyShare = (demand.arithmetic + demand.traffic) / occupied;
+    group.busyShare = device::weightOf(demand) / occupied;
     demand.stall = device::stallFactor(group);
     if (tiling_.lookupCache)
-      demand.traffic += static_cast<double>(tiling_.lookupBytes) * device::slotsPerStagedByte;
-    for (const Buffer &buffer : tiling_.buffers)
-      addTransfers(buffer, demand);
-    return demand;
-  }
-
-  void addTransfers(const Buffer &buffer, runtime::Demand &demand) const {
-    demand.traffic += static_cast<double>((buffer.turns - 1) * lanes()) * slotsPerTurn;
-    if (!buffer.isPort())
-      return;
-    const auto fresh = static_cast<double>(tiling_.periods * buffer.periodBytes);
-    const auto held = static_cast<double>(buffer.heldBytes());
-    demand.bytes += fresh;
-    if (buffer.isLocal) {
-      demand.traffic += held * device::slotsPerStagedByte;
-      // A halo comes from the second cache, which is only a few times faster.
-      demand.bytes += (held - fresh) / 4;
+      demand += device::stagedByte.times(static_cast<double>(tiling_.lookupBytes));
+    for (const Buffer &buffer : tiling_.buffers) {
+      demand += turn.times(static_cast<double>((buffer.turns - 1) * lanes()));
+      if (buffer.isPort()) // A halo comes from the second cache.
+        demand.bytes += static_cast<double>(tiling_.periods * buffer.periodBytes);
+      if (buffer.isPort() && buffer.isLocal)
+        demand += device::stagedByte.times(static_cast<double>(buffer.heldBytes()));
     }
+    return demand;
   }
 
   Tiling &tiling_;
@@ -339,10 +337,10 @@ private:
   bool mayCache_ = false;
   std::vector<int> widestAccess_; ///< In bytes, by buffer.
   llvm::DenseMap<const Form *, Reach> reach_;
-  llvm::DenseMap<const Form *, double> doubles_;
+  llvm::DenseMap<const Form *, Demand> computing_;
   std::map<int32_t, Padding> worthStaging_;
   std::map<int32_t, std::vector<Window>> windows_; ///< Of the inputs among those.
-  std::vector<std::vector<double>> itemCosts_;     ///< By phase and form.
+  std::vector<std::vector<Demand>> clusters_;      ///< By phase and form.
 };
 
 } // namespace

@@ -73,6 +73,7 @@ add_library(costream_runtime STATIC
   Topology.cpp
   Trace.cpp
   Wiring.cpp
+  model/Forecast.cpp
   model/HostProbe.cpp
   model/Machine.cpp
   opencl/Device.cpp

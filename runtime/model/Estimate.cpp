@@ -6,15 +6,25 @@
 namespace costream::runtime {
 namespace {
 
-/// Two pipes that work at once hide most of each other.
-double overlapped(double a, double b) { return std::max(a, b) + std::min(a, b) / 4; }
+/// Pipes that work at once take as long as the busiest, and a little longer the closer the others
+/// come to it.
+double overlapped(std::initializer_list<double> seconds) {
+  double sum = 0;
+  for (const double pipe : seconds)
+    sum += pipe * pipe * pipe * pipe * pipe * pipe;
+  return std::cbrt(std::sqrt(sum));
+}
 
 } // namespace
 
 double secondsOf(const Demand &demand, const DeviceSpeeds &device) {
-  const double issuing = (demand.arithmetic + demand.traffic) / device.slots;
-  const double busy = overlapped(issuing, demand.bytes / device.globalBytes) * demand.stall;
-  return overlapped(busy, demand.latency / device.slots);
+  // A `double` instruction counts as two slots.
+  const double arithmetic =
+      (demand.arithmetic - 2 * demand.doubles) / device.slots + demand.doubles / device.doubles;
+  // The second cache takes stores no faster than memory moves all bytes, of which they are half.
+  const double bytes = std::max(demand.bytes, demand.bytes / 2 + demand.wasted);
+  return overlapped({arithmetic * demand.stall, demand.traffic / device.localBytes * demand.stall,
+                     bytes / device.globalBytes, demand.latency / device.slots});
 }
 
 double secondsOnDevice(const Plan &plan, const Task &task, const DeviceSpeeds &device) {

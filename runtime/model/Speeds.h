@@ -6,9 +6,9 @@ namespace costream::runtime {
 
 /// An OpenCL device, and its link to the host. Rates are per second.
 struct DeviceSpeeds {
-  double slots = 32.5e12;     ///< Instructions on `float`, one for each lane.
+  double slots = 32e12;       ///< Instructions on `float`, one for each lane.
   double doubles = 16.5e12;   ///< Likewise, on `double`.
-  double localBytes = 30e12;  ///< Loaded from local memory.
+  double localBytes = 33e12;  ///< Loaded from local memory.
   double globalBytes = 3e12;  ///< Loaded and stored.
   double oneWayBytes = 55e9;  ///< Over the link, from or to pinned memory.
   double eachWayBytes = 48e9; ///< With both directions busy.
@@ -16,7 +16,7 @@ struct DeviceSpeeds {
   double pinnedBytes = 2e9; ///< How fast host memory is pinned.
   double launchSeconds = 3e-6;
   /// To find the device, open it, and load kernels that its driver has built before.
-  double startSeconds = 0.5;
+  double startSeconds = 0.7;
 };
 
 struct HostSpeeds {
@@ -28,6 +28,9 @@ struct HostSpeeds {
   double bytesOfOneCore = 16e9; ///< Loaded and stored, past the caches.
   double bytesOfAllCores = 100e9;
   double handOverSeconds = 10e-6; ///< To wake a thread.
+
+  /// What that many threads do, in lone cores.
+  double workOf(int threads) const { return threads < cores * scaling ? threads : cores * scaling; }
 };
 
 } // namespace costream::runtime

@@ -1,0 +1,123 @@
+#include "runtime/model/Forecast.h"
+
+#include "runtime/model/Estimate.h"
+
+#include <algorithm>
+
+namespace costream::runtime {
+namespace {
+
+/// One thread writes a file, and the kernel finds a page for each 4 KB.
+constexpr double CyclesPerWrittenByte = 1.5;
+
+class Forecaster {
+public:
+  Forecaster(const Plan &plan, const Scenario &scenario)
+      : plan_(plan), scenario_(scenario), host_(scenario.host), taskOf_(plan.nodes.size()),
+        loads_(scenario.sites.size()) {}
+
+  Forecast run() {
+    for (int32_t task = 0; task < std::ssize(plan_.tasks); ++task)
+      addTask(task);
+    for (const Edge &edge : plan_.edges)
+      addEdge(edge);
+    weigh(coreSeconds_ / host_.workOf(scenario_.threads), "the host's cores");
+    weigh(hostBytes_ / host_.bytesOfAllCores, "the host's memory");
+    for (size_t site = 0; site < loads_.size(); ++site)
+      if (const std::optional<DeviceSpeeds> &device = scenario_.sites[site].device) {
+        weigh(loads_[site].seconds, "the device's kernels");
+        weigh(secondsOnLink(loads_[site].up, loads_[site].down, *device), "the link");
+        forecast_.startSeconds = std::max(forecast_.startSeconds, device->startSeconds);
+      }
+    return forecast_;
+  }
+
+private:
+  struct Load {
+    double seconds = 0;
+    double up = 0;
+    double down = 0;
+  };
+
+  void weigh(double seconds, const char *resource) {
+    if (seconds > forecast_.iterationSeconds) {
+      forecast_.iterationSeconds = seconds;
+      forecast_.bound = resource;
+    }
+  }
+
+  double shareOf(size_t site, int32_t task) const {
+    const SiteSet &sites = scenario_.sitesOfTask[task];
+    double whole = 0;
+    for (size_t other = 0; other < scenario_.sites.size(); ++other)
+      whole += sites[other] ? scenario_.sites[other].share : 0;
+    return sites[site] ? scenario_.sites[site].share / whole : 0;
+  }
+
+  void addTask(int32_t id) {
+    const Task &task = plan_.tasks[id];
+    for (const int32_t node : plan_.indices[task.nodes])
+      taskOf_[node] = id;
+    if (task.kind == Task::Kind::Host || task.kind == Task::Kind::Lockstep) {
+      const double seconds = secondsOnHost(plan_, task, host_);
+      coreSeconds_ += seconds;
+      weigh(seconds, "a serial operator");
+    }
+    for (size_t site = 0; site < loads_.size(); ++site) {
+      const std::optional<DeviceSpeeds> &device = scenario_.sites[site].device;
+      if (const double share = shareOf(site, id); share > 0 && device)
+        loads_[site].seconds += share * secondsOnDevice(plan_, task, *device);
+      else if (share > 0)
+        coreSeconds_ += share * secondsOnHost(plan_, task, host_);
+    }
+  }
+
+  void addEdge(const Edge &edge) {
+    const int32_t writer = taskOf_[edge.from];
+    const int32_t reader = taskOf_[edge.to];
+    const bool isInput = isPort(plan_.nodes[edge.from]);
+    const bool isOutput = isPort(plan_.nodes[edge.to]);
+    const double bytes = bytesPerIteration(plan_, edge);
+    if (scenario_.ports == PortHome::Files && isInput)
+      coreSeconds_ += 2 * bytes / host_.bytesOfOneCore;
+    if (scenario_.ports == PortHome::Files && isOutput)
+      weigh(bytes * CyclesPerWrittenByte / host_.cycles, "writing a file");
+    if (scenario_.sitesOfTask[writer] == scenario_.sitesOfTask[reader])
+      return;
+    const bool mayStayOnDevice = scenario_.ports == PortHome::Device && (isInput || isOutput);
+    for (size_t site = 0; site < loads_.size(); ++site) {
+      const double up = bytes * shareOf(site, reader);
+      const double down = bytes * shareOf(site, writer);
+      if (!scenario_.sites[site].device) {
+        hostBytes_ += up + down;
+      } else if (!mayStayOnDevice) {
+        loads_[site].up += up;
+        loads_[site].down += down;
+      }
+    }
+  }
+
+  const Plan &plan_;
+  const Scenario &scenario_;
+  const HostSpeeds &host_;
+  std::vector<int32_t> taskOf_;
+  std::vector<Load> loads_; ///< For each site.
+  double coreSeconds_ = 0;
+  double hostBytes_ = 0;
+  Forecast forecast_;
+};
+
+} // namespace
+
+Scenario Scenario::onlyAt(const Plan &plan, const Site &site) const {
+  Scenario scenario{host, threads, ports, {site}};
+  for (const Task &task : plan.tasks)
+    scenario.sitesOfTask.emplace_back(task.kind == Task::Kind::Kernel ? 1 : 0);
+  return scenario;
+}
+
+Forecast forecast(const Plan &plan, const Scenario &scenario) {
+  return Forecaster(plan, scenario).run();
+}
+
+} // namespace costream::runtime
