@@ -1,6 +1,7 @@
 #include "partition/Sides.h"
 
 #include "partition/Work.h"
+#include "runtime/model/Estimate.h"
 #include "transform/Effects.h"
 
 #include <llvm/ADT/IntEqClasses.h>
@@ -11,8 +12,6 @@
 namespace costream {
 namespace {
 
-/// The host does about this many operations in the time that it spends on sending one byte.
-constexpr double workPerByteMoved = 1;
 /// Of the state and the globals that one operator reads.
 constexpr int64_t mostUploadedBytes = 64 << 20;
 
@@ -41,6 +40,14 @@ struct Group {
   double operatorWork = 0;
   double boundaryBytes = 0;
   bool touchesPort = false;
+
+  /// On a device its tokens would cross the link, and leave the caches of its neighbours.
+  bool isLight() const {
+    constexpr runtime::HostSpeeds host;
+    return runtime::secondsOfOperations(operatorWork, host) <
+           runtime::secondsOnLink(boundaryBytes / 2, boundaryBytes / 2, {}) +
+               boundaryBytes / host.bytesOfOneCore;
+  }
 };
 
 } // namespace
@@ -96,8 +103,8 @@ std::vector<bool> chooseDeviceNodes(const StreamGraph &graph, const Rates &rates
   const bool keepsLight = settings.enables("keep-light-on-host");
   for (size_t node = 0; node < graph.nodes.size(); ++node) {
     const Group &group = groups[groupOf[node]];
-    const bool isLight = group.operatorWork < group.boundaryBytes * workPerByteMoved;
-    if (group.operatorWork == 0 || (keepsLight && isLight && !group.touchesPort))
+
+    if (group.operatorWork == 0 || (keepsLight && group.isLight() && !group.touchesPort))
       onDevice[node] = false;
   }
   return onDevice;

@@ -1,5 +1,7 @@
 #include "runtime/model/Estimate.h"
 
+#include "runtime/Topology.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -38,8 +40,22 @@ double overheadOnDevice(const Task &task, const DeviceSpeeds &device) {
   return task.demands.count * device.launchSeconds;
 }
 
-double secondsOnHost(const Plan &, const Task &task, const HostSpeeds &host, int cores) {
-  return task.cost / host.cycles / (task.kind == Task::Kind::Kernel ? cores : 1);
+double secondsOnHost(const Plan &plan, const Task &task, const HostSpeeds &host, int cores) {
+  if (task.kind != Task::Kind::Kernel)
+    return secondsOfOperations(task.cost, host);
+  if (plan.nativeKernels.size() == 0)
+    return secondsOfOperations(task.cost, host) / host.workOf(cores);
+  const NativeKernel &kernel = plan.nativeKernels[task.kernel];
+  double bytes = 0;
+  for (const KernelPort &port : plan.kernelPorts[kernel.ports])
+    bytes += bytesPerIteration(plan, plan.edges[port.edge]);
+  return overlapped({kernel.cycles / host.cycles, bytes / host.bytesOfOneCore}) /
+         host.workOf(cores);
+}
+
+double secondsOfOperations(double operations, const HostSpeeds &host) {
+  constexpr double CyclesPerOperation = 0.35;
+  return operations * CyclesPerOperation / host.cycles;
 }
 
 double secondsOnLink(double up, double down, const DeviceSpeeds &device) {

@@ -17,6 +17,9 @@ double overheadOnDevice(const Task &task, const DeviceSpeeds &device);
 /// Of a host task, or of a kernel task's native code. Only the latter gains from more `cores`.
 double secondsOnHost(const Plan &plan, const Task &task, const HostSpeeds &host, int cores = 1);
 
+/// Of scalar code on one core.
+double secondsOfOperations(double operations, const HostSpeeds &host);
+
 /// For bytes that go up and down at once, through pinned memory.
 double secondsOnLink(double up, double down, const DeviceSpeeds &device);
 

@@ -9,6 +9,7 @@ namespace {
 
 /// One thread writes a file, and the kernel finds a page for each 4 KB.
 constexpr double CyclesPerWrittenByte = 1.5;
+constexpr double CyclesPerPipedByte = 1;
 
 class Forecaster {
 public:
@@ -25,8 +26,10 @@ public:
     weigh(hostBytes_ / host_.bytesOfAllCores, "the host's memory");
     for (size_t site = 0; site < loads_.size(); ++site)
       if (const std::optional<DeviceSpeeds> &device = scenario_.sites[site].device) {
-        weigh(loads_[site].seconds, "the device's kernels");
-        weigh(secondsOnLink(loads_[site].up, loads_[site].down, *device), "the link");
+        const double moving = secondsOnLink(loads_[site].up, loads_[site].down, *device);
+        weigh(moving, "the link");
+        weigh(loads_[site].seconds + (scenario_.sites[site].copiesItself ? moving : 0),
+              "the device's kernels");
         forecast_.startSeconds = std::max(forecast_.startSeconds, device->startSeconds);
       }
     return forecast_;
@@ -82,6 +85,8 @@ private:
       coreSeconds_ += 2 * bytes / host_.bytesOfOneCore;
     if (scenario_.ports == PortHome::Files && isOutput)
       weigh(bytes * CyclesPerWrittenByte / host_.cycles, "writing a file");
+    if (scenario_.ports == PortHome::Pipes && (isInput || isOutput))
+      weigh(bytes * CyclesPerPipedByte / host_.cycles, "a pipe");
     if (scenario_.sitesOfTask[writer] == scenario_.sitesOfTask[reader])
       return;
     const bool mayStayOnDevice = scenario_.ports == PortHome::Device && (isInput || isOutput);

@@ -9,13 +9,14 @@
 namespace costream::runtime {
 
 /// Where the tokens of ports come from and go.
-enum class PortHome : uint8_t { Device, Memory, Files };
+enum class PortHome : uint8_t { Device, Memory, Files, Pipes };
 
 /// One way to run a plan.
 struct Scenario {
   struct Site {
     std::optional<DeviceSpeeds> device; ///< Without one, it is the host's threads.
     double share = 1;                   ///< The sites of a task divide it in this ratio.
+    bool copiesItself = false; ///< A CPU device moves tokens with the cores that it computes with.
   };
 
   HostSpeeds host;

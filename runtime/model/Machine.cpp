@@ -18,6 +18,8 @@ namespace {
 
 using nlohmann::json;
 
+constexpr const char *GpuPrefix = "GPU: ";
+
 template <typename Speeds>
 struct Parameter {
   const char *name;
@@ -124,15 +126,17 @@ HostSpeeds knownHostSpeeds() {
   return withCores(fromJson(readCache()[nameOfHost()], HostParameters).value_or(HostSpeeds{}));
 }
 
-DeviceSpeeds deviceSpeeds(const std::string &name, const std::function<DeviceSpeeds()> &measure) {
-  return recallOrMeasure(name, DeviceParameters, measure);
+DeviceSpeeds deviceSpeeds(const std::string &name, bool isGpu,
+                          const std::function<DeviceSpeeds()> &measure) {
+  return recallOrMeasure(concat(isGpu ? GpuPrefix : "", name), DeviceParameters, measure);
 }
 
-DeviceSpeeds knownDeviceSpeeds() {
+DeviceSpeeds knownGpuSpeeds() {
   std::optional<DeviceSpeeds> fastest;
-  for (const json &entry : readCache())
+  const json cache = readCache();
+  for (const auto &[name, entry] : cache.items())
     if (const auto known = fromJson(entry, DeviceParameters);
-        known && (!fastest || known->slots > fastest->slots))
+        known && name.starts_with(GpuPrefix) && (!fastest || known->slots > fastest->slots))
       fastest = known;
   return fastest.value_or(DeviceSpeeds{});
 }

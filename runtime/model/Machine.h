@@ -16,9 +16,10 @@ HostSpeeds hostSpeeds();
 HostSpeeds knownHostSpeeds();
 
 /// `name` tells the device and its driver from others.
-DeviceSpeeds deviceSpeeds(const std::string &name, const std::function<DeviceSpeeds()> &measure);
-/// Of the fastest device measured so far, or else the defaults. It loads no driver.
-DeviceSpeeds knownDeviceSpeeds();
+DeviceSpeeds deviceSpeeds(const std::string &name, bool isGpu,
+                          const std::function<DeviceSpeeds()> &measure);
+/// Of the fastest GPU measured so far, or else the defaults. It loads no driver.
+DeviceSpeeds knownGpuSpeeds();
 
 /// Whether speeds that are measured now will be the next run's too.
 bool canKeepSpeeds();

@@ -25,8 +25,8 @@ struct HostSpeeds {
   /// as two here, and share its arithmetic.
   double scaling = 1;
   double cycles = 3e9;
-  double bytesOfOneCore = 16e9; ///< Loaded and stored, past the caches.
-  double bytesOfAllCores = 100e9;
+  double bytesOfOneCore = 12e9; ///< Loaded and stored, past the caches.
+  double bytesOfAllCores = 80e9;
   double handOverSeconds = 10e-6; ///< To wake a thread.
 
   /// What that many threads do, in lone cores.

@@ -154,10 +154,12 @@ private:
 } // namespace
 
 DeviceSpeeds speedsOf(const FoundDevice &device) {
+  if (device.platform == "Oclgrind") // A simulator would take hours.
+    return {};
   const std::string name = concat(device.name, ", ", device.limits.computeUnits, " units, driver ",
                                   device.handle.getInfo<CL_DRIVER_VERSION>());
   try {
-    return deviceSpeeds(name, [&] { return Probe(device).run(); });
+    return deviceSpeeds(name, device.limits.isGpu, [&] { return Probe(device).run(); });
   } catch (const cl::Error &error) {
     throw Error(concat("cannot measure ", device.name, ": ", explain(error)));
   }
