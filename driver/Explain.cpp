@@ -127,7 +127,8 @@ private:
     const bool isTiled = region.kind == Region::Kind::Tiled;
     std::string figures;
     if (settings_.buildsOpenCL())
-      figures = (isTiled ? describeTiled(region) : describeLooped(id)) + row("bound by", describeBound(program_, region));
+      figures = (isTiled ? describeTiled(region) : describeLooped(id)) +
+                row("bound by", describeBound(program_, region));
     if (settings_.buildsNative())
       figures += describeNative(id);
     const std::string why = isTiled ? "" : describeOperator(region.nodes.front());

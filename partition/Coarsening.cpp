@@ -14,6 +14,10 @@ namespace {
 constexpr std::array<int64_t, 11> periodChoices{1, 2, 4, 8, 12, 16, 20, 24, 32, 48, 64};
 /// The best first move often rules out the best cluster.
 constexpr size_t beamWidth = 4;
+/// Clusters are chosen before their tile. Memory on the chip then counts by the part of its time
+/// that arithmetic usually fails to hide.
+constexpr double slotsPerLocalByte = 0.5;
+constexpr double slotsPerStagedByte = 1.25;
 
 struct Estimate {
   double cost = 0;  ///< Of one period.
@@ -106,7 +110,7 @@ private:
       for (const Access &access : llvm::concat<const Access>(form.loads, form.stores)) {
         // Padding is in whole vectors, which leaves narrower accesses some bank conflicts.
         double conflicts = access.bytes() < device::vectorBytes ? 1.4 : 1;
-        cost += 1 + std::max(access.bytes(), 4) * conflicts * device::slotsPerLocalByte;
+        cost += 1 + std::max(access.bytes(), 4) * conflicts * slotsPerLocalByte;
         mostAccesses[access.buffer] =
             std::max(mostAccesses[access.buffer], ++accesses[access.buffer]);
       }
@@ -129,7 +133,7 @@ private:
       traffic += bytes * device::slotsPerGlobalByte;
       // One access for each work-item can go straight to global memory.
       if (buffer.isPort() && accesses > 1)
-        result.cost += bytes * device::slotsPerStagedByte;
+        result.cost += bytes * slotsPerStagedByte;
       if (buffer.kind == Buffer::Kind::Scratch)
         scratch = std::max(scratch, buffer.periodBytes);
     }

@@ -14,7 +14,7 @@ constexpr int sectorBytes = 32;
 /// For each work-item, when its warp takes one turn at the banks.
 constexpr double trafficPerPass = lineBytes / warpSize;
 /// A line in flight also holds a place in a cache that local memory leaves little room for.
-constexpr double trafficPerLine = 1.4 * trafficPerPass;
+constexpr double trafficPerHeldLine = 0.4 * trafficPerPass;
 /// Random addresses of a warp meet this many times in one bank.
 constexpr double usualConflicts = 3;
 
@@ -30,6 +30,55 @@ std::vector<int64_t> blocksOf(std::span<const int64_t> addresses, int size) {
 
 double countBlocks(const WarpAccess &access, int size) {
   return static_cast<double>(blocksOf(access.addresses, size).size());
+}
+
+/// The turns that a warp takes at the banks. Wide accesses are served a line's worth at a time.
+int countPasses(const WarpAccess &access) {
+  int width = std::max(access.bytes, bankBytes);
+  size_t together = lineBytes / width;
+  int passes = 0;
+  for (size_t first = 0; first < warpSize; first += together) {
+    std::array<int, banks> requests{};
+    for (int64_t word : blocksOf(std::span(access.addresses).subspan(first, together), width))
+      ++requests[word % together];
+    passes += *std::max_element(requests.begin(), requests.end());
+  }
+  return passes;
+}
+
+double slotsOfLibrary(Op op) {
+  switch (op) {
+  case Op::Exp:
+  case Op::Exp2: return 10;
+  case Op::Sin:
+  case Op::Cos: return 24;
+  case Op::Atan2: return 42;
+  case Op::Pow: return 78;
+  default: return 28;
+  }
+}
+
+/// `terms` holds its operands.
+double slotsOf(const Term &term, std::span<const Term> terms) {
+  const bool isWide = sizeOf(term.type) == 8;
+  if (isLibraryFunction(term.op))
+    return slotsOfLibrary(term.op) * (isWide ? 3.2 : 1);
+  if (isWide)
+    return costOf(term);
+  const bool isInteger = !isFloat(term.type);
+  auto isProduct = [&](const Use &use) { return terms[use.term].is(Op::Multiply); };
+  switch (term.op) {
+  case Op::Sqrt: return 6;
+  case Op::Divide: return 8;
+  // A product and the sum that takes it are one instruction, which may even do two narrow ones.
+  case Op::Add:
+  case Op::Subtract: return isInteger && std::ranges::any_of(term.operands(), isProduct) ? -1 : 1;
+  // These have half as many lanes.
+  case Op::Multiply: return isInteger ? 2 : 1;
+  case Op::Min:
+  case Op::Max: return 2;
+  default: return isComparison(term.op) ? 2 : costOf(term);
+  }
 }
 
 } // namespace
@@ -64,42 +113,31 @@ Demand demandOf(std::span<const Term> terms) {
   for (const Term &term : terms) {
     if (term.kind == Term::Kind::Lookup) {
       demand += {.arithmetic = 2, .traffic = usualConflicts * trafficPerPass};
-      continue;
+    } else if (!term.isLeaf()) {
+      const double slots = slotsOf(term, terms);
+      demand += {.arithmetic = slots, .doubles = term.type == Scalar::F64 ? slots / 2 : 0};
     }
-    // A product of integers goes into one instruction with the sum that takes it.
-    const bool isFused =
-        !term.isLeaf() && term.op == Op::Multiply && !isFloat(term.type) && sizeOf(term.type) < 8;
-    demand.arithmetic += isFused ? 0 : costOf(term);
-    demand.doubles += term.type == Scalar::F64 ? costOf(term) / 2 : 0;
   }
   return demand;
 }
 
 double scoreOf(const Demand &demand) {
-  const double busy = (demand.arithmetic + demand.traffic) * demand.stall + demand.latency;
+  const double busy = (demand.arithmetic + demand.traffic) * demand.stall;
   return runtime::secondsOf(demand, speeds) * speeds.slots + busy / 4;
 }
 
 Demand localAccess(const WarpAccess &access) {
-  // Wide accesses are served a line's worth of work-items at a time.
-  int width = std::max(access.bytes, bankBytes);
-  size_t together = lineBytes / width;
-  int passes = 0;
-  for (size_t first = 0; first < warpSize; first += together) {
-    std::array<int, banks> requests{};
-    for (int64_t word : blocksOf(std::span(access.addresses).subspan(first, together), width))
-      ++requests[word % together];
-    passes += *std::max_element(requests.begin(), requests.end());
-  }
-  return {.arithmetic = 1, .traffic = passes * trafficPerPass};
+  return {.arithmetic = 1, .traffic = countPasses(access) * trafficPerPass};
 }
 
 Demand globalAccess(const WarpAccess &access, bool isStore) {
   double wastedBytes =
       countBlocks(access, sectorBytes) * sectorBytes - countBlocks(access, 1) * access.bytes;
+  const double lines = countBlocks(access, lineBytes);
   // The rest of a loaded sector usually waits in the first cache; every store goes to the second.
   return {.arithmetic = 1,
-          .traffic = countBlocks(access, lineBytes) * trafficPerLine,
+          .traffic = std::max<double>(lines, countPasses(access)) * trafficPerPass +
+                     lines * trafficPerHeldLine,
           .wasted = wastedBytes / warpSize * (isStore ? 1.2 : 0.2)};
 }
 

@@ -24,14 +24,13 @@ constexpr size_t maxPorts = 60;
 constexpr runtime::DeviceSpeeds speeds;
 constexpr double slotsPerGlobalByte = speeds.slots / speeds.globalBytes;
 constexpr double slotsPerLaunch = speeds.launchSeconds * speeds.slots;
-/// Local memory and the first cache have a pipe of their own, which partly hides behind arithmetic.
-constexpr double slotsPerLocalByte = 0.7;
 /// A trip between global and local memory, on top of the global traffic itself.
 constexpr Demand stagedByte{.traffic = 1.8};
-constexpr double slotsPerStagedByte = stagedByte.traffic * slotsPerLocalByte;
+
 /// Starting a work-item, and finding its addresses.
 constexpr double slotsPerItem = 12;
 
+/// Roughly, its instructions, which also measure the size of code.
 double costOf(const Term &term);
 double costOf(const Dataflow &flow);
 /// The instructions of some straight-line code, and its loads from tables that data indexes.
@@ -43,8 +42,7 @@ Demand demandOf(std::span<const Term> terms);
 double scoreOf(const Demand &demand);
 /// For choices that are made before it is known which pipe will be the busiest.
 inline double weightOf(const Demand &demand) {
-  return demand.arithmetic + demand.traffic * slotsPerLocalByte +
-         (demand.bytes + demand.wasted) * slotsPerGlobalByte;
+  return demand.arithmetic + demand.traffic + (demand.bytes + demand.wasted) * slotsPerGlobalByte;
 }
 
 /// A warp's access: the byte that each work-item starts at, and how many it takes.

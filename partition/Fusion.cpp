@@ -189,7 +189,8 @@ private:
     region.tiling = tiled.tiling;
     region.work = arithmetic + bytes / sizeof(float);
     return Fused{codeSizeOf(*tiled.tiling), tiled.cost * periodsOf(region), [=](double cutBytes) {
-                   return device::scoreOf({.arithmetic = arithmetic, .bytes = bytes + 2 * cutBytes});
+                   return device::scoreOf(
+                       {.arithmetic = arithmetic, .bytes = bytes + 2 * cutBytes});
                  }};
   }
 

@@ -116,7 +116,8 @@ private:
       buffer = local;
     } else if (buffer.isPort() && settings.enables("staging") &&
                (!tiling_.scan || buffer.periodBytes % device::vectorBytes == 0)) {
-      double copying = static_cast<double>(buffer.periodBytes) * device::slotsPerStagedByte;
+      double copying =
+          static_cast<double>(buffer.periodBytes) * device::weightOf(device::stagedByte);
       if (trafficCost(tiling_, index, local) + copying < trafficCost(tiling_, index, buffer))
         worthStaging_[index] = local.padding;
     }
