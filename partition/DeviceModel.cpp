@@ -15,6 +15,8 @@ constexpr int sectorBytes = 32;
 constexpr double trafficPerPass = lineBytes / warpSize;
 /// A line in flight also holds a place in a cache that local memory leaves little room for.
 constexpr double trafficPerHeldLine = 0.4 * trafficPerPass;
+/// A load waits far longer than one from local memory, even if it brings few new bytes.
+constexpr double trafficPerWait = trafficPerPass;
 /// Random addresses of a warp meet this many times in one bank.
 constexpr double usualConflicts = 3;
 
@@ -58,23 +60,17 @@ double slotsOfLibrary(Op op) {
   }
 }
 
-/// `terms` holds its operands.
-double slotsOf(const Term &term, std::span<const Term> terms) {
+double slotsOf(const Term &term) {
   const bool isWide = sizeOf(term.type) == 8;
   if (isLibraryFunction(term.op))
     return slotsOfLibrary(term.op) * (isWide ? 3.2 : 1);
   if (isWide)
     return costOf(term);
-  const bool isInteger = !isFloat(term.type);
-  auto isProduct = [&](const Use &use) { return terms[use.term].is(Op::Multiply); };
   switch (term.op) {
   case Op::Sqrt: return 6;
   case Op::Divide: return 8;
-  // A product and the sum that takes it are one instruction, which may even do two narrow ones.
-  case Op::Add:
-  case Op::Subtract: return isInteger && std::ranges::any_of(term.operands(), isProduct) ? -1 : 1;
   // These have half as many lanes.
-  case Op::Multiply: return isInteger ? 2 : 1;
+  case Op::Multiply: return isFloat(term.type) ? 1 : 2;
   case Op::Min:
   case Op::Max: return 2;
   default: return isComparison(term.op) ? 2 : costOf(term);
@@ -109,20 +105,26 @@ double costOf(const Dataflow &flow) {
 }
 
 Demand demandOf(std::span<const Term> terms) {
+  // A product of integers goes into one instruction with the sum that takes it.
+  std::vector<bool> isFused(terms.size());
+  for (const Term &term : terms)
+    if (term.is(Op::Add) && !isFloat(term.type) && sizeOf(term.type) < 8)
+      for (const Use &operand : term.operands())
+        isFused[operand.term] = terms[operand.term].is(Op::Multiply);
   Demand demand;
-  for (const Term &term : terms) {
-    if (term.kind == Term::Kind::Lookup) {
+  for (size_t id = 0; id < terms.size(); ++id) {
+    const Term &term = terms[id];
+    if (term.kind == Term::Kind::Lookup)
       demand += {.arithmetic = 2, .traffic = usualConflicts * trafficPerPass};
-    } else if (!term.isLeaf()) {
-      const double slots = slotsOf(term, terms);
-      demand += {.arithmetic = slots, .doubles = term.type == Scalar::F64 ? slots / 2 : 0};
-    }
+    else if (!term.isLeaf() && !isFused[id])
+      demand += {.arithmetic = slotsOf(term),
+                 .doubles = term.type == Scalar::F64 ? slotsOf(term) / 2 : 0};
   }
   return demand;
 }
 
 double scoreOf(const Demand &demand) {
-  const double busy = (demand.arithmetic + demand.traffic) * demand.stall;
+  const double busy = (demand.arithmetic + demand.traffic) * demand.stall + demand.latency / 4;
   return runtime::secondsOf(demand, speeds) * speeds.slots + busy / 4;
 }
 
@@ -137,7 +139,7 @@ Demand globalAccess(const WarpAccess &access, bool isStore) {
   // The rest of a loaded sector usually waits in the first cache; every store goes to the second.
   return {.arithmetic = 1,
           .traffic = std::max<double>(lines, countPasses(access)) * trafficPerPass +
-                     lines * trafficPerHeldLine,
+                     lines * trafficPerHeldLine + (isStore ? 0 : trafficPerWait),
           .wasted = wastedBytes / warpSize * (isStore ? 1.2 : 0.2)};
 }
 

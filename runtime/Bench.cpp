@@ -1,6 +1,7 @@
 #include "runtime/Bench.h"
 
 #include "runtime/Error.h"
+#include "runtime/Json.h"
 #include "runtime/Tokens.h"
 #include "runtime/Topology.h"
 #include "runtime/Trace.h"
@@ -47,12 +48,6 @@ int64_t choosePassLength(const Plan &plan, double batchSize, bool onGpu) {
   if (!onGpu)
     batches = std::min(batches, CpuCostPerPass / cost);
   return static_cast<int64_t>(std::ceil(std::min(batches, MaxBatchesPerPass)));
-}
-
-std::string jsonNumber(double number) {
-  char text[32];
-  std::snprintf(text, sizeof text, "%.12g", number);
-  return text;
 }
 
 } // namespace

@@ -61,9 +61,11 @@ add_library(costream_runtime STATIC
   Globals.cpp
   HostBuffer.cpp
   HostNodes.cpp
+  Json.cpp
   Library.cpp
   Pipeline.cpp
   Planner.cpp
+  Prediction.cpp
   Prints.cpp
   Program.cpp
   Progress.cpp

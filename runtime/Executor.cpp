@@ -195,17 +195,8 @@ private:
     return options_.iterations.value_or(!usesFiles() || hasInput(plan_) ? Forever : 1);
   }
 
-  /// No fewer than the run's iterations, if `-i` or the sizes of the inputs tell.
   std::optional<double> runLength() const {
-    double length = hasInput(plan_) && usesFiles() ? 0 : double(Forever);
-    for (const Node &node : plan_.nodes)
-      if (node.kind == Node::Kind::Input && usesFiles()) {
-        const std::optional<int64_t> tokens = files_->reader(node.index)->remaining();
-        length = std::max(length, tokens ? double(*tokens + 1) / double(node.repetitions)
-                                         : double(Forever));
-      }
-    length = std::min(length, double(iterations()));
-    return length < double(Forever) ? std::optional(length) : std::nullopt;
+    return lengthOfRun(plan_, usesFiles() ? files_ : nullptr, iterations());
   }
 
   void prepareBench() {

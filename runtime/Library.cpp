@@ -1,6 +1,7 @@
 // The functions of costream.h: the life of an instance, and the statuses that its failures become.
 #include "runtime/Chunks.h"
 #include "runtime/Executor.h"
+#include "runtime/Prediction.h"
 
 #include <utility>
 
@@ -17,20 +18,23 @@ std::unique_ptr<CallerQueue> queueOf(const Plan &plan, const costream_options &o
   return plan.openCL->adoptQueue(options.queue);
 }
 
-Options optionsFrom(const costream_options &options) {
+Options optionsFrom(const Plan &plan, const costream_options &options) {
   if (options.threads < 0)
     throw UsageError(concat("the number of threads cannot be ", options.threads));
-  return {.device = options.device ? options.device : "auto",
-          .threads = options.threads > 0 ? options.threads : availableCores(),
-          .seed = options.seed};
+  Options chosen{.device = options.device ? options.device : "auto",
+                 .threads = options.threads > 0 ? options.threads : availableCores(),
+                 .seed = options.seed};
+  if (!options.queue && leavesDeviceOpen(plan, chosen))
+    chosen.device = fasterDevice(plan, chosen, nullptr);
+  return chosen;
 }
 
 /// A program on its device, and the streams that it is working on. Throws `Error`.
 class Session {
 public:
   Session(const Plan &plan, const costream_options &options)
-      : plan_(plan), options_(optionsFrom(options)), queue_(queueOf(plan, options)), globals_(plan),
-        chunks_(plan, queue_.get()),
+      : plan_(plan), options_(optionsFrom(plan, options)), queue_(queueOf(plan, options)),
+        globals_(plan), chunks_(plan, queue_.get()),
         sites_(chooseSites(plan, {options_.device, options_.threads, queue_.get()})),
         deviceName_(sites_.names()) {
     prepare();

@@ -150,6 +150,9 @@ void addFlags(CLI::App &app, Options &options) {
         options.bench = text == "host" ? Options::Bench::Host : Options::Bench::Resident;
       })
       ->check(CLI::IsMember({"resident", "host"}));
+  app.add_flag("--predict", options.predicts,
+               "With --bench, give the cost model's figure and run nothing")
+      ->needs("--bench");
   add("--ranks", "HOW", "Under mpirun: auto, batches, stages, or off for separate runs",
       [&](const std::string &text) {
         options.ranks = text == "batches"  ? Options::Ranks::Batches

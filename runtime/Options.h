@@ -45,6 +45,7 @@ struct Options {
   uint64_t seed = 0;
   std::string trace;
   Bench bench = Bench::Off;
+  bool predicts = false;
   Ranks ranks = Ranks::Auto;
   bool quiet = false;
   bool isLaunched = false; ///< By `mpirun`, which may put a terminal of its own before any output.

@@ -113,4 +113,16 @@ bool Planner::supply(FiringCounter::Driver &driver, int64_t target, const Batch 
   return count > 0;
 }
 
+std::optional<double> lengthOfRun(const Plan &plan, const PortFiles *files, int64_t iterations) {
+  double length = hasInput(plan) && files ? 0 : double(Forever);
+  for (const Node &node : plan.nodes)
+    if (node.kind == Node::Kind::Input && files) {
+      const std::optional<int64_t> tokens = files->reader(node.index)->remaining();
+      length = std::max(length,
+                        tokens ? double(*tokens + 1) / double(node.repetitions) : double(Forever));
+    }
+  length = std::min(length, double(iterations));
+  return length < double(Forever) ? std::optional(length) : std::nullopt;
+}
+
 } // namespace costream::runtime

@@ -17,6 +17,9 @@ struct Offer {
   }
 };
 
+/// No fewer than the run's iterations, if `iterations` or the sizes of the inputs tell.
+std::optional<double> lengthOfRun(const Plan &plan, const PortFiles *files, int64_t iterations);
+
 class Planner {
 public:
   /// With no `files` the inputs are endless, or as long as offered, and others fill their buffers.

@@ -1,6 +1,7 @@
 // A generated program from its flags to its exit status.
 #include "runtime/Executor.h"
 #include "runtime/Faults.h"
+#include "runtime/Prediction.h"
 #include "runtime/Progress.h"
 #include "runtime/Signals.h"
 #include "runtime/Trace.h"
@@ -16,6 +17,12 @@ public:
   int run(Options options, std::span<const char *const> arguments) {
     job_.join(options, arguments);
     assignExterns(Globals(plan_).externs(), options); // A wrong one is refused before all else.
+    if (leavesDeviceOpen(plan_, options)) {
+      // Otherwise the files wait until the device is known to exist, so that a refusal leaves none.
+      if (!job_.hasOthers())
+        files_.emplace(plan_.ports, options);
+      options.device = fasterDevice(plan_, options, files());
+    }
     auto findSites = [&] {
       return chooseSites(plan_, {.device = options.device,
                                  .threads = options.threads,
@@ -23,7 +30,9 @@ public:
                                  .turn = job_.deviceTurn()});
     };
     Sites sites = findSites();
-    if (job_.leads())
+    if (options.predicts)
+      return job_.leads() && std::fputs(predictBench(plan_, options, sites).c_str(), stdout) < 0;
+    if (job_.leads() && !files_)
       files_.emplace(plan_.ports, options);
     if (!options.trace.empty())
       trace_.emplace(options.trace);

@@ -1,6 +1,7 @@
 #include "runtime/Trace.h"
 
 #include "runtime/Error.h"
+#include "runtime/Json.h"
 
 #include <cstdio>
 
@@ -14,21 +15,6 @@ std::string microseconds(int64_t nanoseconds) {
 }
 
 } // namespace
-
-std::string jsonString(std::string_view text) {
-  std::string quoted = "\"";
-  for (const unsigned char c : text) {
-    // Escaping bytes above ASCII too keeps the JSON valid whatever the source's encoding.
-    if (c < ' ' || c > '~' || c == '"' || c == '\\') {
-      char escape[8];
-      std::snprintf(escape, sizeof escape, "\\u%04x", c);
-      quoted += escape;
-    } else {
-      quoted += static_cast<char>(c);
-    }
-  }
-  return quoted + '"';
-}
 
 Trace::Trace(const std::string &path) : file_(path) {
   write(R"({"displayTimeUnit":"ms","traceEvents":[)"

@@ -14,9 +14,6 @@ inline int64_t now() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-/// `text` as a JSON string, quotes included.
-std::string jsonString(std::string_view text);
-
 /// Spans go to the file as they come. Any thread may add them.
 class Trace {
 public:

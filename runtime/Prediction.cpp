@@ -1,0 +1,72 @@
+#include "runtime/Prediction.h"
+
+#include "runtime/Json.h"
+#include "runtime/Planner.h"
+#include "runtime/Threads.h"
+#include "runtime/model/Forecast.h"
+#include "runtime/model/Machine.h"
+
+namespace costream::runtime {
+namespace {
+
+PortHome homeOfPorts(const Options &options) {
+  return options.bench == Options::Bench::Resident ? PortHome::Device : PortHome::Memory;
+}
+
+std::unique_ptr<Site> findGpu(const Plan &plan) {
+  try {
+    return plan.openCL->find(plan, {.device = "gpu"});
+  } catch (const Error &) {
+    return nullptr;
+  }
+}
+
+} // namespace
+
+bool leavesDeviceOpen(const Plan &plan, const Options &options) {
+  return options.device == "auto" && plan.openCL && plan.nativeKernels.size() > 0;
+}
+
+std::string fasterDevice(const Plan &plan, const Options &options, const PortFiles *files) {
+  Scenario run{knownHostSpeeds(), options.threads.value_or(availableCores()), homeOfPorts(options)};
+  std::optional<double> length;
+  if (files && options.bench == Options::Bench::Off) {
+    length = lengthOfRun(plan, files, options.iterations.value_or(hasInput(plan) ? Forever : 1));
+    run.ports = length ? PortHome::Files : PortHome::Pipes;
+  }
+  auto hostWins = [&](const DeviceSpeeds &gpu) {
+    auto secondsAt = [&](const Scenario::Site &site) {
+      return forecast(plan, run.onlyAt(plan, site)).seconds(length.value_or(double(Forever)));
+    };
+    return secondsAt({}) <= secondsAt({gpu});
+  };
+  if (hostWins(knownGpuSpeeds()))
+    return "host";
+  const std::unique_ptr<Site> gpu = findGpu(plan);
+  if (!gpu)
+    return "host";
+  // Speeds that change from run to run could change the device, and with it the rounding.
+  if (!canKeepSpeeds())
+    return "gpu";
+  run.host = hostSpeeds();
+  return hostWins(gpu->measure()) ? "host" : "gpu";
+}
+
+std::string predictBench(const Plan &plan, const Options &options, const Sites &sites) {
+  Scenario run{.host = hostSpeeds(),
+               .threads = options.threads.value_or(availableCores()),
+               .ports = homeOfPorts(options),
+               .sitesOfTask = sites.ofTask};
+  for (size_t number = 0; number < sites.all.size(); ++number) {
+    const Site &site = *sites.all[number];
+    run.sites.push_back({site.device ? std::optional(site.measure()) : std::nullopt,
+                         sites.speeds[number], /*copiesItself=*/!site.isGpu()});
+  }
+  const Forecast expected = forecast(plan, run);
+  return concat(R"({"device": )", jsonString(sites.names()), R"(, "iterations_per_second": )",
+                jsonNumber(1 / std::max(expected.iterationSeconds, 1e-18)),
+                R"(, "start_seconds": )", jsonNumber(expected.startSeconds), R"(, "bound_by": )",
+                jsonString(expected.bound), "}\n");
+}
+
+} // namespace costream::runtime
