@@ -50,6 +50,18 @@ def read_targets() -> dict[str, dict[str, str]]:
     return {row["name"]: row for row in rows}
 
 
+def busy_share(trace: Path) -> float:
+    """Of the time after the warm-up, how much the busier direction of the link has a transfer."""
+    events = json.loads(trace.read_text())["traceEvents"]
+    shares = [0.0]
+    for track in (e for e in events if e["ph"] == "M" and e["args"]["name"].endswith("loads")):
+        spans = [e for e in events if e["ph"] == "X" and e["tid"] == track["tid"]]
+        if late := spans[len(spans) // 2 :]:
+            elapsed = late[-1]["ts"] + late[-1]["dur"] - late[0]["ts"]
+            shares.append(sum(span["dur"] for span in late) / elapsed)
+    return max(shares)
+
+
 def time_programs(costreamc: Path, names: list[str], flags: list[str]) -> Figures:
     figures: Figures = {"benchmarks": {}, "threads": {}, "peers": {}}
     with tempfile.TemporaryDirectory() as scratch:
@@ -57,8 +69,10 @@ def time_programs(costreamc: Path, names: list[str], flags: list[str]) -> Figure
         compile_examples(costreamc, {folder / name: (name, []) for name in [*names, SERIAL]})
         for name in names:
             print(f"Timing {name}", file=sys.stderr)
+            host = measure(folder / name, "host", f"--trace={folder / 'trace.json'}", *flags)
             figures["benchmarks"][name] = {
-                mode: measure(folder / name, mode, *flags) for mode in ("resident", "host")
+                "resident": measure(folder / name, "resident", *flags),
+                "host": {**host, "busy": busy_share(folder / "trace.json")},
             }
         for count in THREADS:
             figures["threads"][str(count)] = measure(folder / SERIAL, "host", f"--threads={count}")
@@ -100,6 +114,7 @@ class Row:
     target: float
     host_gigabytes: float
     link_share: float
+    busy_share: float
 
     @property
     def ratio(self) -> float:
@@ -134,6 +149,7 @@ def make_row(target: dict[str, str], figures: Figures) -> Row:
         target=float(target["target"]),
         host_gigabytes=ours["host"]["bytes_per_second"] / 1e9,
         link_share=link_share(name, ours["host"], peers.get("link", USUAL_LINK)),
+        busy_share=ours["host"]["busy"],
     )
 
 
@@ -154,17 +170,19 @@ def footnotes(rows: list[Row]) -> list[str]:
 
 
 def print_benchmarks(rows: list[Row], device: str) -> None:
+    resident_heads = ["Program", "Limit", "Best peer", "Peer", "Ours", "Ratio", "Target"]
     print_head(
-        f"G input tokens/s on {device}, with the data on the device. The last two columns\n"
-        "are `--bench=host`: input and output together, and their share of the link's limit.",
-        ["Program", "Limit", "Best peer", "Peer", "Ours", "Ratio", "Target", "Host GB/s", "Link"],
+        f"G input tokens/s on {device}, with the data on the device. The last three columns\n"
+        "are `--bench=host`: input and output together, their share of the link's limit, and the\n"
+        "share of the time for which a trace shows the busier direction transferring.",
+        [*resident_heads, "Host GB/s", "Link", "Busy"],
     )
     for row in rows:
         limit, peer, ours, host = map(
             significant, [row.limit, row.peer, row.ours, row.host_gigabytes]
         )
         resident = [limit, row.peer_label, peer, ours, times(row.ratio), f"{row.target:g}"]
-        print_row([row.name, *resident, host, f"{row.link_share:.0%}"])
+        print_row([row.name, *resident, host, f"{row.link_share:.0%}", f"{row.busy_share:.0%}"])
     print("", summary(rows), *footnotes(rows), sep="\n")
 
 

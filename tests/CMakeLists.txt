@@ -81,6 +81,7 @@ endforeach()
 
 harness_test(command-line command_line)
 harness_test(library library)
+harness_test(cost-model cost_model)
 harness_test(devices devices)
 harness_test(formats formats)
 harness_test(live-streams live_streams)

@@ -240,7 +240,8 @@ def stages_stay_serial(s: Session) -> None:
 
 def report(s: Session) -> None:
     def run(rate: float) -> dict[str, object]:
-        return {"device": "A<B>", "input_tokens_per_second": rate, "bytes_per_second": 8 * rate}
+        rates = {"input_tokens_per_second": rate, "bytes_per_second": 8 * rate}
+        return {"device": "A<B>", "busy": 0.5, **rates}
 
     figures = {
         "benchmarks": {name: {"resident": run(64e9), "host": run(2e9)} for name in ("fir", "iir")},
@@ -254,7 +255,7 @@ def report(s: Session) -> None:
     tables = execute([sys.executable, ROOT / "bench/report.py", "figures.json"], s.folder).stdout
     expect_in(
         tables.replace("\N{MULTIPLICATION SIGN}", "x"),
-        "| fir | 100 | fast | 32.0 | 64.0 | 2.00x | 350 | 16.0 | 25% |",
+        "| fir | 100 | fast | 32.0 | 64.0 | 2.00x | 350 | 16.0 | 25% | 50% |",
         "8.00x, or 2.00x without iir",
         "| 2 | 7.00 | 1.75x |",
     )
