@@ -25,6 +25,7 @@ add_library(costream_codegen STATIC
   native/NativeCode.cpp
   native/NativeLoops.cpp
   native/NativeProgram.cpp
+  native/NativeSteps.cpp
   native/StripKernel.cpp
   native/VectorPrinter.cpp
 )

@@ -202,12 +202,19 @@ private:
 
   std::string printNativeKernel(const Region &region, const NativeKernel &kernel,
                                 llvm::function_ref<std::string(const std::string &)> declare) {
+    Rows steps;
+    for (const NativeKernel::Step &step : kernel.steps)
+      steps.push_back(fmt::format("{{{}, {}}}", declare(step.run), step.items));
+    const std::string stepTable = steps.empty() ? "{}" : fmt::format("steps{}", ports_.size());
+    if (!steps.empty())
+      define("NativeStep", stepTable, steps);
+    const std::string run = kernel.run.empty() ? "nullptr" : declare(kernel.run);
     std::string row = fmt::format(
-        "{}, {}, {:.3e}, {}, {}, {}", declare(kernel.run), addPorts(region, kernel.ports),
-        kernel.cycles, kernel.leastTiles, kernel.scratchBytes,
-        kernel.numbers ? fmt::format("nativeTables + {}", *kernel.numbers) : "nullptr");
+        "{}, {}, {:.3e}, {}, {}, {}, {}", run, addPorts(region, kernel.ports), kernel.cycles,
+        kernel.leastTiles, kernel.scratchBytes,
+        kernel.numbers ? fmt::format("nativeTables + {}", *kernel.numbers) : "nullptr", stepTable);
     if (kernel.states.advance > 0) {
-      row += fmt::format(", {{}}, {{{}, {}, {}", kernel.states.advance, kernel.states.reach,
+      row += fmt::format(", {{{}, {}, {}", kernel.states.advance, kernel.states.reach,
                          declare(kernel.summarise));
       row += fmt::format(", {}}}", declare(kernel.carry));
     }

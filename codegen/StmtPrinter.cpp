@@ -183,6 +183,11 @@ private:
     const bool loads = !to.type.isScalar();
     const Expr &array = loads ? to : from;
     const Expr &first = loads ? from : to;
+    if (module_.dialect() == Dialect::Cpp) {
+      const std::string places[] = {exprs_.print(array), "&" + exprs_.print(first)};
+      return fmt::format("__builtin_memcpy({}, {}, {});\n", places[loads ? 0 : 1],
+                         places[loads ? 1 : 0], array.type.size());
+    }
     const int64_t count = array.type.length();
     const std::string type =
         module_.declare(array.type.element(), "") + (count > 1 ? std::to_string(count) : "");
@@ -202,6 +207,9 @@ private:
       return printPackedCopy(*node.result, *node.arguments[0]);
     if (node.callee == &loops::atomicAdd()) {
       const std::string total = exprs_.print(*node.result);
+      if (module_.dialect() == Dialect::Cpp)
+        return fmt::format("__atomic_fetch_add(&{}, {}, __ATOMIC_RELAXED);\n", total,
+                           whole(*node.arguments[0]));
       return fmt::format("atomic_add(&{}, {});\n", total, whole(*node.arguments[0]));
     }
     std::vector<std::string> arguments;

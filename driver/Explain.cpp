@@ -10,6 +10,7 @@
 #include "partition/Tiling.h"
 #include "partition/Work.h"
 #include "partition/native/CoreModel.h"
+#include "partition/native/LoopChoice.h"
 #include "partition/native/PlanVectors.h"
 #include "transform/ScanRule.h"
 
@@ -271,9 +272,15 @@ private:
                              rounded(cycles / (load.tokensIn > 0 ? load.tokensIn : load.tokensOut)),
                              load.tokensIn > 0 ? "in" : "out"));
     };
-    if (region.kind == Region::Kind::Looped)
-      return row("native", "threads share out its firings") +
-             describeCycles(program_.partition.costs[id] * core::cyclesPerScalarOp);
+    if (region.kind == Region::Kind::Looped) {
+      const LoopChoice choice = chooseLoops(graph_, region);
+      const std::string steps = choice.hasSteps
+                                    ? fmt::format(", or the loops of its {} if a batch has few",
+                                                  counted(std::ssize(region.spread->steps), "step"))
+                                    : "";
+      return row("native", "threads share out its firings" + steps) +
+             describeCycles(choice.cycles * double(program_.rates.repetitions[region.nodes[0]]));
+    }
     const VectorPlan &plan = *region.vectorPlans.front();
     std::string text =
         row("native", fmt::format("{} lanes of {}, with {} each; strips of {}, in {} KiB",

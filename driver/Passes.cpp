@@ -48,7 +48,7 @@ constexpr std::string_view laterSteps[] = {"fusion",          "staging",
                                            "overlap",         "keep-light-on-host",
                                            "parallel-loops",  "register-blocking",
                                            "loop-reductions", "teams",
-                                           "kernels"};
+                                           "prefetching",     "kernels"};
 
 void dumpAfter(std::string_view pass, const Request &request,
                llvm::function_ref<std::string()> text) {

@@ -46,6 +46,7 @@ add_library(costream_partition STATIC
   Windows.cpp
   Work.cpp
   native/CoreModel.cpp
+  native/LoopChoice.cpp
   native/PlanVectors.cpp
   native/Strips.cpp
   native/VectorForms.cpp

@@ -58,6 +58,8 @@ void shapeLoopedKernels(const StreamGraph &graph, std::vector<Region> &kernels,
     if (!region.spread && settings.enables("staging"))
       region.stagedBytes = chooseStaging(graph, graph.nodes[region.nodes.front()]);
   }
+  if (!settings.buildsOpenCL())
+    return;
   std::erase_if(kernels, [&](const Region &region) {
     return region.kind == Region::Kind::Looped && !region.spread &&
            effectsOf(graph.nodes[region.nodes.front()].op->work).localBytes > mostPrivateBytes;

@@ -68,8 +68,7 @@ Partition partition(const StreamGraph &graph, const Rates &rates, const Settings
   const std::vector<int> partOf = cutIntoParts(graph, rates, work, onDevice, together, settings);
   std::vector<Region> regions =
       formKernels(graph, rates, forms, onDevice, partOf, together, settings);
-  if (settings.buildsOpenCL())
-    shapeLoopedKernels(graph, regions, settings);
+  shapeLoopedKernels(graph, regions, settings);
   if (settings.buildsNative())
     addVectorPlans(graph, rates, forms, regions, settings);
   addHostRegions(graph, together, regions);

@@ -4,13 +4,19 @@
 #include <cstring>
 
 namespace costream::runtime {
+namespace {
+
+/// A cache line, and the widest vector.
+constexpr int64_t Alignment = 64;
+
+} // namespace
 
 HostMemory allocateZeroed(int64_t size) {
   // Unlike `new`, this leaves the pages of a large block untouched until they are used.
-  void *memory = std::calloc(std::max<int64_t>(size, 1), 1);
+  auto *memory = static_cast<std::byte *>(std::calloc(size + Alignment, 1));
   if (!memory)
     throw std::bad_alloc();
-  return {static_cast<std::byte *>(memory), std::free};
+  return {HostMemory(memory, std::free), memory + -reinterpret_cast<uintptr_t>(memory) % Alignment};
 }
 
 void HostBuffer::open(int64_t batch, int64_t keep, Interval fresh) {

@@ -14,8 +14,10 @@ namespace {
 
 class FormPrinter {
 public:
-  FormPrinter(const VectorPlan &plan, const VectorForm &form, const core::Lanes &lanes)
-      : plan_(plan), form_(form), out_(form.flow, lanes), rows_(form.instances()) {}
+  FormPrinter(const VectorPlan &plan, const VectorForm &form, const core::Lanes &lanes,
+              std::span<const int64_t> prefetched)
+      : plan_(plan), form_(form), prefetched_(prefetched), out_(form.flow, lanes),
+        rows_(form.instances()) {}
 
   FormFunction run() {
     printTerms();
@@ -27,6 +29,10 @@ public:
     result_.parameters = "(";
     for (size_t index = 0; index < result_.buffers.size(); ++index)
       result_.parameters += fmt::format("char *buffer{}, ", index);
+    for (size_t stream = 0; stream < prefetched_.size(); ++stream) {
+      result_.parameters += fmt::format("const char *ahead{}, ", stream);
+      out_.addLine(fmt::format("ahead{} += {};", stream, prefetched_[stream]));
+    }
     result_.parameters += "const char *numbers, long instances,\n"
                           "    long first, long end, long first_period, const char *lookups)";
     result_.body =
@@ -50,12 +56,24 @@ private:
     for (size_t index = 0; index < flow.stores.size(); ++index)
       storesOf[flow.stores[index].value.term].push_back(index);
     for (TermId id = 0; id < flow.size(); ++id) {
+      printPrefetches(id);
       printTerm(id);
       for (const size_t index : storesOf[id]) {
         const auto [base, offset] =
             locate(flow.stores[index].target, flow.terms[id].type, form_.stores[index]);
         out_.addStore(id, base, offset);
       }
+    }
+  }
+
+  /// They are spread evenly among the terms.
+  void printPrefetches(TermId id) {
+    for (size_t stream = 0; stream < prefetched_.size(); ++stream) {
+      const int64_t lines = (prefetched_[stream] + core::lineBytes - 1) / core::lineBytes;
+      const int64_t terms = form_.flow.size();
+      for (int64_t line = id * lines / terms; line < (id + 1) * lines / terms; ++line)
+        out_.addLine(fmt::format("__builtin_prefetch({}, 0, 2);",
+                                 plus(fmt::format("ahead{}", stream), line * core::lineBytes)));
     }
   }
 
@@ -116,6 +134,7 @@ private:
 
   const VectorPlan &plan_;
   const VectorForm &form_;
+  std::span<const int64_t> prefetched_;
   VectorPrinter out_;
   FormFunction result_;
   std::vector<Bytes> rows_;
@@ -126,8 +145,8 @@ private:
 } // namespace
 
 FormFunction printFormFunction(const VectorPlan &plan, const VectorForm &form,
-                               const core::Lanes &lanes) {
-  return FormPrinter(plan, form, lanes).run();
+                               const core::Lanes &lanes, std::span<const int64_t> prefetched) {
+  return FormPrinter(plan, form, lanes, prefetched).run();
 }
 
 } // namespace costream

@@ -15,8 +15,14 @@ constexpr std::string_view nativeParameters =
 
 /// What the plan says of one kernel: see `runtime::NativeKernel`.
 struct NativeKernel {
+  struct Step {
+    std::string run;
+    int64_t items = 0;
+  };
+
   std::string name; ///< For traces.
-  std::string run;
+  std::string run;  ///< Empty if it has only steps.
+  std::vector<Step> steps;
   std::vector<Kernel::Port> ports;
   double cycles = 0;
   int64_t leastTiles = 1;

@@ -8,10 +8,11 @@ namespace costream {
 
 struct NativeLoops {
   std::string definitions;
+  std::string stepDefinitions;
   std::vector<NativeKernel> kernels; ///< For each region. Their `cycles` are those of one tile.
 };
 
 NativeLoops printNativeLoops(const StreamGraph &graph, std::span<const Region *const> regions,
-                             const Settings &settings, Module &module);
+                             Module &module);
 
 } // namespace costream

@@ -32,7 +32,7 @@ NativeProgram printNativeProgram(const StreamGraph &graph, const Rates &rates,
     return program;
   Module module(Dialect::Cpp, diags, sites);
   module.declareGlobals(graph.globals);
-  const NativeLoops loops = printNativeLoops(graph, loopedRegions, settings, module);
+  const NativeLoops loops = printNativeLoops(graph, loopedRegions, module);
 
   for (const Vectors vectors : settings.vectors) {
     NativeCode code(vectors, module.tables());
@@ -51,10 +51,14 @@ NativeProgram printNativeProgram(const StreamGraph &graph, const Rates &rates,
     }
     program.variants.push_back({vectors, std::move(kernels)});
     llvm::append_range(program.files, code.files());
-    if (!loopedRegions.empty())
-      program.files.push_back(makeNativeFile(vectors, "looped",
-                                             "#include \"runtime/HostOperator.h\"\n",
-                                             module.text() + loops.definitions, {"-O3"}));
+    auto addFile = [&](std::string_view stem, const std::string &definitions, const char *level) {
+      if (!definitions.empty())
+        program.files.push_back(makeNativeFile(vectors, stem,
+                                               "#include \"runtime/HostOperator.h\"\n",
+                                               module.text() + definitions, {level}));
+    };
+    addFile("looped", loops.definitions, "-O3");
+    addFile("steps", loops.stepDefinitions, "-O2"); // They are unrolled already.
   }
   program.tables = module.tables().contents();
   return program;

@@ -11,18 +11,28 @@
 #include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
 
+#include <cmath>
+
 namespace costream {
 namespace {
 
 /// A call's halo is then a small part of its work.
 constexpr int64_t tilesPerHaloTile = 16;
+constexpr size_t mostPrefetchedPorts = 3;
+constexpr int64_t mostPrefetchedBytes = 1 << 20;
 
 class StripPrinter {
 public:
   StripPrinter(const StreamGraph &graph, const VectorPlan &plan, const Settings &settings,
                NativeCode &code)
       : graph_(graph), plan_(plan), lanes_{plan.vectors, plan.lanes, settings.strictFloats},
-        code_(code) {}
+        code_(code) {
+    for (const VectorPhase &phase : plan.phases)
+      for (const VectorForm &form : phase.forms)
+        formCycles_ += form.cycles * double(form.instances());
+    if (settings.enables("prefetching"))
+      choosePrefetched();
+  }
 
   std::string run() {
     std::string strip = fmt::format("const long tiles = min_i64(count - done, {});\n"
@@ -41,6 +51,30 @@ public:
   }
 
 private:
+  /// The busiest ports, of those whose lines are mostly used and whose strips fit in the cache.
+  void choosePrefetched() {
+    for (size_t index = 0; index < plan_.buffers.size(); ++index) {
+      const RowBuffer &buffer = plan_.buffers[index];
+      if (buffer.kind != Buffer::Kind::Scratch && buffer.isUsed() &&
+          std::ssize(buffer.rows[0].offsets) * core::lineBytes >= buffer.periodBytes &&
+          plan_.stripTiles * plan_.advanceOf(buffer) <= mostPrefetchedBytes)
+        prefetched_.push_back(index);
+    }
+    llvm::stable_sort(prefetched_, [&](size_t a, size_t b) {
+      return plan_.buffers[a].periodBytes > plan_.buffers[b].periodBytes;
+    });
+    prefetched_.resize(std::min(prefetched_.size(), mostPrefetchedPorts));
+  }
+
+  /// What a port touches next after the forms of this strip. Earlier forms took the `share` before.
+  std::string printAhead(size_t port, double share) const {
+    const RowBuffer &buffer = plan_.buffers[port];
+    const bool isThisStrip = buffer.kind == Buffer::Kind::Output && !buffer.isDirect;
+    const double tiles =
+        double(buffer.ahead) + double(plan_.stripTiles) * (isThisStrip ? share : 1 + share);
+    return plus(fmt::format("stream{}", port), int64_t(tiles * double(plan_.advanceOf(buffer))));
+  }
+
   /// Outputs that it never stores to are not among its arguments.
   std::string declareBuffers() const {
     std::string text;
@@ -114,14 +148,25 @@ private:
   }
 
   std::string printCall(const VectorPhase &phase, const VectorForm &form) {
-    const FormFunction function = printFormFunction(plan_, form, lanes_);
+    const double share = form.cycles / formCycles_;
+    std::vector<int64_t> prefetched;
+    std::string aheads;
+    for (const size_t port : prefetched_) {
+      prefetched.push_back(std::lround(share * double(plan_.advanceOf(plan_.buffers[port]))));
+      if (prefetched.back() == 0)
+        prefetched.pop_back();
+      else
+        aheads += printAhead(port, sharesTaken_) + ", ";
+    }
+    sharesTaken_ += share * double(form.instances());
+    const FormFunction function = printFormFunction(plan_, form, lanes_, prefetched);
     const std::vector<std::string> names = operatorNames(graph_, phase.operators);
     std::string call = code_.define(names.back(), fmt::format("{}.", fmt::join(names, ", ")),
                                     function.parameters, function.body) +
                        "(";
     for (const int32_t index : function.buffers)
       call += fmt::format("{}{}, ", plan_.buffers[index].isDirect ? "stream" : "rows", index);
-    return call +
+    return call + aheads +
            fmt::format("{}, {}, {}, first_period, {});\n",
                        function.numbers.empty() ? "nullptr" : code_.addTable(function.numbers),
                        form.instances(), printRange(phase.ahead, 1), lookups());
@@ -132,6 +177,9 @@ private:
   core::Lanes lanes_;
   NativeCode &code_;
   std::string lookups_;
+  std::vector<size_t> prefetched_;
+  double formCycles_ = 0;
+  double sharesTaken_ = 0;
 };
 
 std::string printCarry(const VectorPlan &plan) {

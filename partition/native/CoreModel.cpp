@@ -15,7 +15,6 @@ constexpr int basicRegisters = 16;
 
 constexpr double cyclesPerLoad = 0.5;
 constexpr double cyclesPerStore = 1;
-constexpr int lineBytes = 64;
 /// Counting and branching, and finding the addresses of an instance.
 constexpr double cyclesPerCluster = 2;
 /// How many operations a core looks ahead for one that is ready.
@@ -212,10 +211,8 @@ double cyclesToMove(const RowBlocks &blocks, const Lanes &lanes) {
 }
 
 double cyclesPerCachedByte(int64_t footprint) {
-  auto misses = [&](double capacity) {
-    return std::clamp(double(footprint) / capacity - 1, 0.0, 1.0);
-  };
-  return misses(firstCacheBytes) / 20 + misses(secondCacheBytes) / 10;
+  auto misses = [&](double capacity) { return std::max(0.0, 1 - capacity / double(footprint)); };
+  return misses(firstCacheBytes) / 16 + misses(secondCacheBytes) / 5;
 }
 
 } // namespace costream::core

@@ -6,6 +6,8 @@
 
 namespace costream::core {
 
+constexpr int64_t lineBytes = 64;
+
 struct VectorUnit {
   std::string_view name; ///< As `--vectors` has it.
   int bytes = 0;

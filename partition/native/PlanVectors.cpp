@@ -72,6 +72,9 @@ private:
 
   std::optional<VectorPlan> plan(const Period &shortest, int64_t repeats) {
     Period period = repeatPeriod(shortest, repeats);
+    // A halo is a whole tile of every row, which costs more than a short overlap does.
+    if (std::optional<Period> own = withOwnOverlaps(period, period.flow.size() * 9 / 8))
+      period = std::move(*own);
     widenToWords(period);
     simplifySelects(period);
     period.effortLeft = period_.effortLeft - period.flow.size();

@@ -8,7 +8,8 @@
 namespace costream {
 namespace {
 
-constexpr int64_t lineBytes = 64;
+using core::lineBytes;
+
 constexpr int64_t longestStrip = 4096;
 /// In each strip: to start a form and to leave its loop, and to start an instance.
 constexpr double cyclesPerCall = 25;
@@ -193,8 +194,10 @@ private:
     int64_t footprint = plan_.scratchBytes;
     double cachedBytes = 0;
     for (const RowBuffer &buffer : buffers_) {
-      if (buffer.kind != Buffer::Kind::Scratch && buffer.isUsed())
+      if (buffer.kind != Buffer::Kind::Scratch && buffer.isUsed()) {
         footprint += plan_.stripTiles * plan_.advanceOf(buffer) / 2;
+        cachedBytes += buffer.isDirect ? double(plan_.advanceOf(buffer)) / 2 : 0;
+      }
       for (const RowBlocks &blocks : buffer.blocks)
         perTile += core::cyclesToMove(blocks, lanes_);
       if (!buffer.isInScratch())

@@ -14,6 +14,10 @@ bool isNarrow(Scalar type) { return sizeOf(type) < wordBytes; }
 Scalar widened(Scalar type) { return isNarrow(type) ? Scalar::I32 : type; }
 int64_t maskOf(Scalar type) { return (int64_t{1} << 8 * sizeOf(type)) - 1; }
 
+int32_t countPositions(const Period &period) {
+  return *std::max_element(period.position.begin(), period.position.end()) + 1;
+}
+
 /// The scalar of `type` that starts at byte `place` of `word`.
 Use extract(DataflowBuilder &builder, Use word, Scalar type, int64_t place) {
   const int64_t spare = wordBits - 8 * sizeOf(type);
@@ -153,7 +157,7 @@ Period repeatPeriod(const Period &period, int64_t times) {
   whole.clockStep *= times;
   for (int64_t &bytes : whole.portBytes)
     bytes *= times;
-  const int32_t positions = *std::max_element(period.position.begin(), period.position.end()) + 1;
+  const int32_t positions = countPositions(period);
   std::vector<TermId> firstCopy;
   auto copyOf = [&](Use use, int64_t index) {
     if (period.flow[use].kind == Term::Kind::Constant)
@@ -184,6 +188,45 @@ Period repeatPeriod(const Period &period, int64_t times) {
   llvm::stable_sort(whole.flow.stores,
                     [](const Store &a, const Store &b) { return a.target < b.target; });
   return whole;
+}
+
+std::optional<Period> withOwnOverlaps(const Period &period, int64_t maxTerms) {
+  const Dataflow &flow = period.flow;
+  std::vector<std::map<int32_t, Use>> copies(flow.terms.size()); // By shift.
+  auto need = [&](Use use) { copies[use.term].try_emplace(flow[use].isLeaf() ? 0 : use.shift); };
+  for (const Store &store : flow.stores)
+    need(store.value);
+  int64_t terms = 0;
+  for (TermId id = flow.size() - 1; id >= 0; --id) {
+    if (terms += std::ssize(copies[id]); terms > maxTerms)
+      return std::nullopt;
+    for (const auto &[shift, copy] : copies[id])
+      for (const Use operand : flow.terms[id].operands())
+        need(operand.later(shift));
+  }
+  if (terms <= flow.size())
+    return std::nullopt;
+
+  Period own = period;
+  own.flow.terms.clear();
+  own.level.clear();
+  own.position.clear();
+  const int32_t positions = countPositions(period);
+  auto copyOf = [&](Use use) {
+    return flow[use].isLeaf() ? copies[use.term][0].later(use.shift) : copies[use.term][use.shift];
+  };
+  for (TermId id = 0; id < flow.size(); ++id)
+    for (auto &[shift, copy] : copies[id]) {
+      Term term = flow.terms[id];
+      for (Use &operand : term.operands())
+        operand = copyOf(operand.later(shift));
+      copy = own.flow.add(term);
+      own.level.push_back(period.level[id]);
+      own.position.push_back(period.position[id] + std::min(shift, 1) * positions);
+    }
+  for (Store &store : own.flow.stores)
+    store.value = copyOf(store.value);
+  return own;
 }
 
 void widenToWords(Period &period) {

@@ -40,9 +40,8 @@ void NativeWork::runPiece(const Task &task, const TileRunner::Call &call,
   }
 }
 
-void NativeWork::shareTiles(const Task &task, NativeFunction *function, const PortWindows &windows,
-                            Interval tiles) {
-  const TileRunner::Call call = std::bind_front(function, stateOf(task));
+void NativeWork::shareTiles(const Task &task, const TileRunner::Call &call,
+                            const PortWindows &windows, Interval tiles) {
   const int64_t worthwhile = tiles.size() / plan_.nativeKernels[task.kernel].leastTiles;
   workers_.share(tiles.size(), grainFor(tiles.size(), worthwhile),
                  [&](int64_t begin, int64_t end, int thread) {
@@ -62,6 +61,25 @@ void NativeWork::shareSteps(const Task &task, const PortWindows &windows, Interv
   };
   for (int64_t tile = tiles.begin; tile < tiles.end; ++tile)
     runPiece(task, call, windows, {tile, tile + 1}, 0);
+}
+
+/// Each thread does all the steps of its own tiles.
+void NativeWork::runSteps(const Task &task, const PortWindows &windows, Interval tiles) {
+  auto call = [&](NativeContext &context, auto firstInputs, auto firstOutputs, int64_t count) {
+    std::vector<const void *> inputs(firstInputs, firstInputs + windows.inputs.size());
+    std::vector<void *> outputs(firstOutputs, firstOutputs + windows.outputs.size());
+    for (; context.firing < count; ++context.firing) {
+      for (const NativeStep &step : plan_.nativeKernels[task.kernel].steps) {
+        context.endItem = step.items;
+        step.run(stateOf(task), context, inputs.data(), outputs.data(), 1);
+      }
+      for (size_t port = 0; port < inputs.size(); ++port)
+        inputs[port] = static_cast<const char *>(inputs[port]) + windows.inputs[port].port.advance;
+      for (size_t port = 0; port < outputs.size(); ++port)
+        outputs[port] = static_cast<char *>(outputs[port]) + windows.outputs[port].port.advance;
+    }
+  };
+  shareTiles(task, call, windows, tiles);
 }
 
 int64_t NativeWork::grainFor(int64_t size, int64_t mostPieces) const {
@@ -88,7 +106,7 @@ PortWindow NativeWork::scan(const Task &task, PortWindows windows, Interval tile
   PortWindow before = rowsIn(states, 1);
   windows.inputs.push_back(before);
   windows.outputs = {rowsIn(instance.summaries, 0)};
-  shareTiles(task, scan.summarise, windows, tiles);
+  shareTiles(task, std::bind_front(scan.summarise, nullptr), windows, tiles);
   runnerOf(task, 0).run(std::bind_front(scan.carry, nullptr), {windows.outputs, {before}}, tiles);
   before.port.reach = scan.reach;
   return before;
@@ -100,11 +118,14 @@ void NativeWork::run(const Task &task, PortWindows windows, Interval tiles) {
     return;
   if (kernel.scan.rowBytes > 0)
     windows.inputs.push_back(scan(task, windows, tiles));
-  // With fewer tiles than this, some threads would wait for much of the batch.
-  if (kernel.steps.size() > 0 && tiles.size() < 2 * threads_ && tiles.size() % threads_ != 0)
+  // Steps are often slower than a kernel's own function, so they must find many threads idle.
+  const int64_t enoughTiles = kernel.run ? threads_ / 2 : 2 * (threads_ - 1);
+  if (kernel.steps.size() > 0 && kernel.leastTiles == 1 && tiles.size() < enoughTiles)
     shareSteps(task, windows, tiles);
+  else if (kernel.run)
+    shareTiles(task, std::bind_front(kernel.run, stateOf(task)), windows, tiles);
   else
-    shareTiles(task, kernel.run, windows, tiles);
+    runSteps(task, windows, tiles);
 }
 
 } // namespace costream::runtime

@@ -32,7 +32,8 @@ private:
   void runPiece(const Task &task, const TileRunner::Call &call, const PortWindows &windows,
                 Interval piece, int thread);
   void shareSteps(const Task &task, const PortWindows &windows, Interval tiles);
-  void shareTiles(const Task &task, NativeFunction *function, const PortWindows &windows,
+  void runSteps(const Task &task, const PortWindows &windows, Interval tiles);
+  void shareTiles(const Task &task, const TileRunner::Call &call, const PortWindows &windows,
                   Interval tiles);
   /// Gives the kernel's last input.
   PortWindow scan(const Task &task, PortWindows windows, Interval tiles);

@@ -5,8 +5,6 @@
 namespace costream::runtime {
 namespace {
 
-constexpr int64_t LineBytes = 64;
-
 int64_t floorDivide(int64_t a, int64_t b) { return a / b - (a % b < 0 ? 1 : 0); }
 
 } // namespace
@@ -20,11 +18,10 @@ Interval PortWindows::wholeTiles(Interval tiles) const {
 }
 
 TileRunner::TileRunner(const NativeKernel &kernel, void *globals)
-    : scratch_(allocateZeroed(kernel.scratchBytes + LineBytes)) {
+    : scratch_(allocateZeroed(kernel.scratchBytes)) {
   context_.constants = kernel.constants;
   context_.globals = globals;
-  context_.scratch = reinterpret_cast<char *>(scratch_.get()) +
-                     -reinterpret_cast<uintptr_t>(scratch_.get()) % LineBytes;
+  context_.scratch = reinterpret_cast<char *>(scratch_.get());
 }
 
 std::byte *TileRunner::locate(const PortWindow &window, Interval tiles, size_t copy, bool isInput) {

@@ -1,0 +1,20 @@
+// Prints the steps of a large firing whose loops are spread, as native functions.
+#pragma once
+
+#include "codegen/Module.h"
+#include "codegen/native/NativeCode.h"
+#include "partition/Spread.h"
+
+namespace costream {
+
+struct NativeSteps {
+  std::string definitions;
+  std::vector<NativeKernel::Step> steps;
+  int64_t scratchBytes = 0;
+};
+
+/// The functions are named after `stem`.
+NativeSteps printNativeSteps(const Operator &op, const Spread &spread, std::string_view stem,
+                             Module &module);
+
+} // namespace costream
