@@ -25,10 +25,13 @@ struct Load {
   /// Of the kernels, each weighted by its cost: the mean of the iterations per work-item.
   double iterationsPerWorkItem = 0;
   double printingFirings = 0;
+  double nativeCycles = 0;
+  /// The most among native kernels: for a tile, and for the fewest that are worth a thread.
+  double iterationsPerNativeTile = 0;
+  double iterationsPerNativePiece = 0;
 };
 
-double tilesPerIteration(const Plan &plan, const Task &task) {
-  const List<KernelPort> ports = portsOf(plan, task);
+double tilesPerIteration(const Plan &plan, const Task &task, List<KernelPort> ports) {
   return ports.size() == 0
              ? double(plan.nodes[plan.indices[task.nodes][0]].repetitions)
              : bytesPerIteration(plan, plan.edges[ports[0].edge]) / double(ports[0].advance);
@@ -60,7 +63,7 @@ Load measure(const Plan &plan, const Topology &topology, bool hasDevice) {
   for (const Task &task : plan.tasks) {
     if (task.kind == Task::Kind::Kernel && hasDevice) {
       const Kernel &kernel = plan.kernels[task.kernel];
-      const double tiles = tilesPerIteration(plan, task);
+      const double tiles = tilesPerIteration(plan, task, portsOf(plan, task));
       const double items = tiles * itemsPerTile(plan, kernel);
       scratchBytes = std::max(scratchBytes, tiles * double(kernel.scratchBytes));
       for (const EarlyLaunch &launch : plan.earlyLaunches[kernel.earlyLaunches]) {
@@ -71,6 +74,13 @@ Load measure(const Plan &plan, const Topology &topology, bool hasDevice) {
       load.kernelCost += task.cost;
       load.mostWorkItems = std::max(load.mostWorkItems, items);
       load.iterationsPerWorkItem += task.cost / items;
+    } else if (task.kind == Task::Kind::Kernel && plan.nativeKernels.size() > 0) {
+      const NativeKernel &kernel = plan.nativeKernels[task.kernel];
+      const double tiles = tilesPerIteration(plan, task, plan.kernelPorts[kernel.ports]);
+      load.nativeCycles += kernel.cycles;
+      load.iterationsPerNativeTile = std::max(load.iterationsPerNativeTile, 1 / tiles);
+      load.iterationsPerNativePiece =
+          std::max(load.iterationsPerNativePiece, double(kernel.leastTiles) / tiles);
     } else if (task.kind != Task::Kind::Port) {
       load.hostCost += task.cost;
       ++load.hostTasks;
@@ -114,11 +124,33 @@ double mostThatFits(const Load &load, const BatchRequest &request) {
   return bound.iterations();
 }
 
+/// Each thread's share stays in its own cache, unless that would leave it too few tiles: the last
+/// tile of a batch is computed twice, and the threads wait for whichever has the most.
+double preferredNatively(const Load &load, double threads, Bound bound) {
+  Bound perThread;
+  perThread.limit(std::max(load.largestHostEdge, load.largestDeviceEdge),
+                  threads > 1 ? Mi / 2 : Mi);
+  perThread.limit(load.nativeCycles, 4e6);
+  const double tile = load.iterationsPerNativeTile;
+  const double fewest =
+      std::max((2 * threads + 14) * tile, threads * load.iterationsPerNativePiece);
+  bound.limit(1, std::max(threads * perThread.iterations(), fewest));
+  bound.limit(load.hostBytes + load.deviceBytes, std::min(64 * Mi * threads, 512 * Mi));
+  bound.limit(load.nativeCycles, threads * 1e9);
+  const double round = threads * tile;
+  return bound.iterations() < round ? bound.iterations()
+                                    : std::round(bound.iterations() / round) * round;
+}
+
 double preferred(const Load &load, const BatchRequest &request) {
   Bound bound;
   bound.limit(load.printingFirings, Mi / 4);
   const double threads = std::min<double>(request.threads, load.hostTasks);
   const double handOvers = load.hostTasks * 5e4; // The work that makes each negligible.
+  if (!request.device && load.iterationsPerNativeTile > 0) {
+    bound.limit(load.hostCost, std::max(threads * 1e7, handOvers));
+    return preferredNatively(load, request.kernelThreads, bound);
+  }
   if (!request.device) {
     // Short batches stay in cache, and fill the threads' pipeline quickly.
     bound.limit(load.largestHostEdge, Mi);

@@ -113,6 +113,17 @@ harness_test(disable/register-blocking loops stencils --disable=register-blockin
 harness_test(disable/loop-reductions loops reductions --disable=loop-reductions)
 harness_test(disable/teams loops reductions --disable=teams)
 
+# The same checks with --target=cpu, for the cases that its code differs on.
+harness_test(native/target native)
+harness_test(native/benchmarks benchmarks --device=host)
+harness_test(native/state state --device=host counters delays running-totals slow-recurrences)
+harness_test(native/loops loops --device=host stencils reductions floats)
+harness_test(native/shapes shapes --device=host --vectors=basic tests/shapes/frames.cos
+             tests/shapes/long-filter-with-counters.cos tests/shapes/substitution.cos)
+harness_test(native/kernel-faults kernel_faults --device=host)
+file(GLOB backend CONFIGURE_DEPENDS programs/backend/looped-*.cos programs/backend/spread-*.cos)
+harness_test(native/programs programs --device=host ${backend} tests/programs/backend/late-tables.cos)
+
 foreach(seeds 0-9 10-19 20-29 30-39)
   harness_test(generated/${seeds} differential --seeds=${seeds})
 endforeach()

@@ -43,16 +43,18 @@ def compile(
     include: StrPath | Iterable[StrPath] = (),
     link: StrPath | Iterable[StrPath] = (),
     fp: Literal["fast", "strict"] = "fast",
+    target: Literal["opencl", "cpu", "auto"] = "opencl",
     device: str | int = "auto",
     threads: int = 0,
     seed: int = 0,
 ) -> Program:
     """Compiles the file `source`, unless the cache has its library, and opens it on a device.
 
-    `defines`, `include`, `link` and `fp` are the compiler's -D, -I, --link and --fp. `device`,
-    `threads` and `seed` are a program's flags of those names.
+    `defines`, `include`, `link`, `fp` and `target` are the compiler's -D, -I, --link, --fp and
+    --target. `device`, `threads` and `seed` are a program's flags of those names.
     """
     command = [_find_compiler(), "--library", "--cached", "-o", "compiled", f"--fp={fp}"]
+    command.append(f"--target={target}")
     for name, value in (defines or {}).items():
         command += ["-D", f"{name}={int(value) if isinstance(value, bool) else value}"]
     command += [word for folder in _paths(include) for word in ("-I", folder)]

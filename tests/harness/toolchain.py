@@ -74,16 +74,19 @@ class Toolchain:
     costreamc: Path
     device: str
     oclgrind: bool
+    vectors: str | None = None
 
     @staticmethod
     def add_options(parser: argparse.ArgumentParser) -> None:
         parser.add_argument("costreamc", type=Path)
-        parser.add_argument("--device", default="cpu", help="where compiled programs run")
+        parser.add_argument("--device", default="cpu", help="host means --target=cpu")
+        parser.add_argument("--vectors", help="for --device=host")
         parser.add_argument("--oclgrind", action=argparse.BooleanOptionalAction, default=True)
 
     @staticmethod
     def from_options(options: argparse.Namespace) -> "Toolchain":
-        return Toolchain(options.costreamc.resolve(), options.device, options.oclgrind)
+        oclgrind = options.oclgrind and options.device != "host"
+        return Toolchain(options.costreamc.resolve(), options.device, oclgrind, options.vectors)
 
     def interpreter(self, source: Path, flags: Words = ()) -> Runner:
         return Runner("interpreter", [self.costreamc, "run", source, *flags, "--interpret", "--"])
@@ -91,11 +94,17 @@ class Toolchain:
     def compile(self, source: Path, flags: Words, scratch: Path) -> Executable:
         folder = Path(tempfile.mkdtemp(prefix="compiled-", dir=scratch))
         program, log = folder / "program", folder / "oclgrind.log"
+        if self.device == "host":
+            flags = [
+                *flags,
+                "--target=cpu",
+                *([f"--vectors={self.vectors}"] if self.vectors else []),
+            ]
         execute([self.costreamc, source, *flags, f"--emit-dir={folder}", "-o", program], scratch)
         native = Runner("compiled", [program, f"--device={self.device}"])
-        has_kernels = KERNEL.search((folder / "kernels.cl").read_bytes())
+        has_kernels = self.oclgrind and KERNEL.search((folder / "kernels.cl").read_bytes())
         # Oclgrind does not promise correctly rounded division, so strict programs refuse it.
-        if not (self.oclgrind and has_kernels) or "--fp=strict" in flags:
+        if not has_kernels or "--fp=strict" in flags:
             return Executable(native, None)
         simulate = ["oclgrind", "--data-races", "--max-errors", "3", "--log", str(log)]
         return Executable(native, Runner("Oclgrind", [*simulate, program, "--device=0"], log))
