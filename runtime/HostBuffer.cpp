@@ -3,20 +3,28 @@
 #include <cstdlib>
 #include <cstring>
 
+#include <sys/mman.h>
+
 namespace costream::runtime {
 namespace {
 
-/// A cache line, and the widest vector.
-constexpr int64_t Alignment = 64;
+constexpr int64_t LineBytes = 64;
+constexpr int64_t HugePageBytes = 2 << 20;
 
 } // namespace
 
 HostMemory allocateZeroed(int64_t size) {
+  // Streaming through small pages is slower, and a huge one takes less time to fault in.
+  const bool isLarge = size >= HugePageBytes / 2;
+  const int64_t unit = isLarge ? HugePageBytes : LineBytes;
   // Unlike `new`, this leaves the pages of a large block untouched until they are used.
-  auto *memory = static_cast<std::byte *>(std::calloc(size + Alignment, 1));
+  auto *memory = static_cast<std::byte *>(std::calloc(size + 2 * unit, 1));
   if (!memory)
     throw std::bad_alloc();
-  return {HostMemory(memory, std::free), memory + -reinterpret_cast<uintptr_t>(memory) % Alignment};
+  std::byte *const start = memory + -reinterpret_cast<uintptr_t>(memory) % unit;
+  if (isLarge)
+    madvise(start, (size + unit / 2) / unit * unit, MADV_HUGEPAGE);
+  return {HostMemory(memory, std::free), start};
 }
 
 void HostBuffer::open(int64_t batch, int64_t keep, Interval fresh) {

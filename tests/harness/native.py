@@ -114,7 +114,7 @@ def compare(
 
 
 def operations(s: Session) -> None:
-    """Mostly 32-bit scalars, so that a vector of 64-bit ones takes two registers; then the reverse."""
+    """Among 32-bit scalars a vector of 64-bit ones takes two registers, and otherwise one."""
     for wide_only in (False, True):
         results = [
             (name, name, code)
