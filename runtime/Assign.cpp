@@ -13,6 +13,8 @@ using SiteList = std::vector<std::unique_ptr<Site>>;
 
 /// A share is a whole number of these parts of the largest.
 constexpr double ShareSteps = 32;
+/// How much of its share a far slower site gives up, in case the model flatters it.
+constexpr double Caution = 0.25;
 
 SiteSet only(size_t site) { return SiteSet().set(site); }
 
@@ -91,7 +93,7 @@ private:
 
   std::vector<double> alike() const { return std::vector<double>(sites_.size(), 1); }
 
-  /// The shares with which all sites end together. They are rounded down, since a slow site that
+  /// The shares with which all sites end together. They err on the low side, since a slow site that
   /// gets a little too much holds up a fast one for long.
   std::vector<double> evenOut(size_t keeper) const {
     const std::vector<SiteSet> sitesOfTask = share(keeper, alike()).sitesOfTask;
@@ -105,7 +107,7 @@ private:
     shares[keeper] *= std::max(1 - kept * total / (1 + kept * shares[keeper]), 0.0);
     const double largest = std::ranges::max(shares);
     for (double &share : shares)
-      share = std::floor(share / largest * ShareSteps);
+      share = std::floor(share / largest * (1 - Caution * (1 - share / largest)) * ShareSteps);
     return shares;
   }
 

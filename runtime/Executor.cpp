@@ -55,7 +55,7 @@ public:
         peers_(outside.peers ? *outside.peers : alone_), sites_(sites),
         gpus_(sitesThat(&Site::isGpu)),
         threadOfTask_(placeOnThreads(plan, sites, options.threads.value_or(availableCores()))),
-        topology_(makeTopology()),
+        topology_(makeTopology(globals)),
         batchSize_(
             peers_.sizeBatches(plan, topology_,
                                {deviceLimits(), threads(), options.expansion, runLength(),
@@ -127,8 +127,9 @@ public:
   Counts predict(const Offer &offer) const override { return planner_.predict(offer); }
 
 private:
-  Topology makeTopology() const {
-    Topology topology(plan_, sites_.ofTask, residentSites());
+  Topology makeTopology(const Globals &globals) const {
+    Topology topology(plan_, sites_.ofTask, residentSites(),
+                      caller_ && globals.externs().size() > 0);
     topology.depth += peers_.batchesAway();
     return topology;
   }

@@ -14,19 +14,24 @@ constexpr int64_t SpareSlots = 1;
 /// The side of a transfer that its writer fills spans that stage and the transfer's.
 constexpr int64_t SlotsBeforeTransfer = 2 + SpareSlots;
 
+bool isRelayed(const Edge &edge, const Topology &topology, bool externsChange) {
+  const SiteSet from = topology.sitesOf(edge.from);
+  const SiteSet to = topology.sitesOf(edge.to);
+  return from.any() && to.any() && topology.taskOf[edge.from] != topology.taskOf[edge.to] &&
+         (from != to || (externsChange && from.count() > 1));
+}
+
 /// Kernels that the plan gives one stage may lie at different sites, with a transfer between them.
 /// Gives how many stages later each task is for that.
-std::vector<int64_t> findDelays(const Plan &plan, const Topology &topology) {
+std::vector<int64_t> findDelays(const Plan &plan, const Topology &topology, bool externsChange) {
   std::vector<int64_t> delays(plan.tasks.size());
   for (size_t task = 0; task < plan.tasks.size(); ++task)
     for (const int32_t node : plan.indices[plan.tasks[task].nodes])
       for (const int32_t id : plan.indices[plan.nodes[node].inputs]) {
         const Edge &edge = plan.edges[id];
-        const SiteSet from = topology.sitesOf(edge.from);
-        const bool isRelayed =
-            from.any() && topology.sitesOfTask[task].any() && from != topology.sitesOfTask[task];
-        delays[task] = std::max(delays[task], delays[topology.taskOf[edge.from]] +
-                                                  (isRelayed ? std::max(3 - edge.slots, 0) : 0));
+        const int32_t added =
+            isRelayed(edge, topology, externsChange) ? std::max(3 - edge.slots, 0) : 0;
+        delays[task] = std::max(delays[task], delays[topology.taskOf[edge.from]] + added);
       }
   return delays;
 }
@@ -41,9 +46,10 @@ std::vector<int32_t> tasksOfNodes(const Plan &plan) {
   return taskOf;
 }
 
-Topology::Topology(const Plan &plan, std::vector<SiteSet> sitesOfTask, SiteSet residentAt)
+Topology::Topology(const Plan &plan, std::vector<SiteSet> sitesOfTask, SiteSet residentAt,
+                   bool externsChange)
     : sitesOfTask(std::move(sitesOfTask)), taskOf(tasksOfNodes(plan)) {
-  const std::vector<int64_t> delays = findDelays(plan, *this);
+  const std::vector<int64_t> delays = findDelays(plan, *this, externsChange);
   if (plan.overlap)
     for (size_t task = 0; task < plan.tasks.size(); ++task)
       depth = std::clamp(plan.tasks[task].stage + delays[task] + SpareBatches, depth, MaxDepth);
@@ -58,10 +64,10 @@ Topology::Topology(const Plan &plan, std::vector<SiteSet> sitesOfTask, SiteSet r
     auto isResident = [&](int32_t node) {
       return isPort(plan.nodes[node]) && ((from | to) & ~residentAt).none();
     };
-    if (from.any() && from == to) {
-      edges.push_back(inside ? EdgeHome{Route::Fused} : EdgeHome{Route::Device, 0, spanned});
-    } else if (from.any() && to.any()) {
+    if (isRelayed(edge, *this, externsChange)) {
       edges.push_back({Route::Relay, afterTransfer + SpareSlots, SlotsBeforeTransfer});
+    } else if (from.any() && to.any()) {
+      edges.push_back(inside ? EdgeHome{Route::Fused} : EdgeHome{Route::Device, 0, spanned});
     } else if (to.any()) {
       edges.push_back(isResident(edge.from)
                           ? EdgeHome{Route::ResidentInput, 0, 1}

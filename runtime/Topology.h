@@ -17,7 +17,7 @@ enum class Route : uint8_t {
   Upload,   ///< From the host to a site.
   Download, ///< From a site to the host.
   Device,   ///< Between two tasks of the same sites.
-  Relay,    ///< From some sites to others, by way of the host.
+  Relay,    ///< From site to site, by way of the host.
   /// Between a kernel and a port that lies in device memory, under `--bench=resident` or
   /// in a library that has its caller's queue.
   ResidentInput,
@@ -35,8 +35,10 @@ struct EdgeHome {
 };
 
 struct Topology {
-  /// A port lies in device memory if only sites among `residentAt` use it.
-  Topology(const Plan &plan, std::vector<SiteSet> sitesOfTask, SiteSet residentAt);
+  /// A port lies in device memory if only sites among `residentAt` use it. If `externsChange`
+  /// between batches, old tokens cannot be computed again, so the host keeps them for sharers.
+  Topology(const Plan &plan, std::vector<SiteSet> sitesOfTask, SiteSet residentAt,
+           bool externsChange = false);
 
   /// Lets the edges of ports hold `batches` batches, on the port's side.
   void widenPorts(const Plan &plan, int64_t batches);

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+import costream
 from command_line import expect, expect_in
 from toolchain import Failure, Toolchain, execute, run_tests
 
@@ -50,6 +51,15 @@ composite Main(input stream<float x> In, output stream<float x> Out) {
     window { In sliding(24, 1); }
   };
   Out = Bend(S) { work { Out[0].x = S[0].x * S[1].x + S[2].x; } window { S sliding(3, 2); } };
+}
+"""
+
+GAIN = """
+extern int gain = 1;
+composite Main(input stream<int x> In, output stream<int x> Out) {
+  stream<int x> S;
+  S = Scale(In) { work { S[0].x = gain * In[0].x; } };
+  Out = Gaps(S) { work { Out[0].x = S[0].x + S[9].x; } window { S sliding(10, 1); } };
 }
 """
 
@@ -145,6 +155,20 @@ def device_and_host(tools: Toolchain, folder: Path) -> None:
         )
 
 
+def library_keeps_old_results(tools: Toolchain, folder: Path) -> None:
+    """A window must see what an earlier push computed with the value of that time."""
+    Program(tools, folder, GAIN, "--library", "--target=auto")
+    chunks = [np.arange(size, dtype="<i4") for size in (30, 900_000, 5, 700_000)]
+    scaled = np.concatenate([gain * chunk for gain, chunk in enumerate(chunks, 2)])
+    for devices in ("0,1", "0,host"):
+        with costream.load(folder / "libapp.so", device=devices) as library:
+            made = []
+            for gain, chunk in enumerate(chunks, 2):
+                library.set(gain=gain)
+                made.append(library.push(chunk))
+        expect(np.flatnonzero(np.concatenate(made) != scaled[:-9] + scaled[9:]).size, 0)
+
+
 def same_bytes_and_bad_flags(tools: Toolchain, folder: Path) -> None:
     program = Program(tools, folder, FLOATS)
     expect(program.run(TWO, "--expansion=999"), program.run(TWO, "--expansion=999"))
@@ -174,6 +198,7 @@ def main() -> int:
         first_fault,
         parts,
         device_and_host,
+        library_keeps_old_results,
         same_bytes_and_bad_flags,
     )
     return run_tests((test.__name__, partial(test, tools)) for test in tests)
