@@ -1,6 +1,9 @@
 #include "partition/Placements.h"
 
+#include "partition/Demands.h"
+#include "partition/DeviceModel.h"
 #include "partition/Work.h"
+#include "runtime/model/Estimate.h"
 
 #include <llvm/ADT/IntEqClasses.h>
 #include <llvm/ADT/STLExtras.h>
@@ -14,7 +17,8 @@ constexpr int partCounts[] = {2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64};
 /// For one fast device among a few slower ones.
 constexpr int ratios[] = {2, 4, 8, 16};
 constexpr int mostUnequalParts = 4;
-/// A kernel's operations run in the lanes of a vector at least, and the host's one at a time.
+/// A rank may have any device or none. But a kernel's operations run in the lanes of a vector at
+/// least, and the host's one at a time.
 constexpr double kernelSpeedUp = 16;
 constexpr int nowhere = -1;
 
@@ -36,7 +40,7 @@ void addLinks(WeightedGraph &vertices, const StreamGraph &graph, const Rates &ra
 class Placer {
 public:
   Placer(const StreamGraph &graph, const Rates &rates, const std::vector<Region> &regions,
-         const std::vector<double> &costs, const std::vector<int> &partOfNode,
+         const std::vector<double> &times, const std::vector<int> &partOfNode,
          const Settings &settings, llvm::function_ref<bool(bool isKernel)> covers)
       : settings_(settings), regionCount_(regions.size()) {
     std::vector<int> vertexOfNode(graph.nodes.size(), nowhere);
@@ -52,7 +56,7 @@ public:
         vertexOfNode[node] = static_cast<int>(regionOfVertex_.size());
       regionOfVertex_.push_back(id);
       givenParts_.push_back(partOfNode[nodes.front()]);
-      vertices_.weights.push_back(timeOf(costs[id], isKernel));
+      vertices_.weights.push_back(times[id]);
     }
     addLinks(vertices_, graph, rates, vertexOfNode);
   }
@@ -133,12 +137,22 @@ std::vector<int> cutIntoParts(const StreamGraph &graph, const Rates &rates,
 Placements place(const StreamGraph &graph, const Rates &rates, const std::vector<Region> &regions,
                  const std::vector<double> &costs, const std::vector<int> &partOfNode,
                  const Settings &settings) {
-  auto placerOf = [&](llvm::function_ref<bool(bool)> covers) {
-    return Placer(graph, rates, regions, costs, partOfNode, settings, covers);
+  std::vector<double> anywhere;
+  std::vector<double> onDevice;
+  for (auto [region, cost] : llvm::zip(regions, costs)) {
+    anywhere.push_back(timeOf(cost, region.kind != Region::Kind::Host));
+    onDevice.push_back(0);
+    if (settings.buildsOpenCL())
+      for (const runtime::Demand &demand : demandsOf(graph, rates, region))
+        onDevice.back() += runtime::secondsOf(demand, device::speeds);
+  }
+  auto placerOf = [&](const std::vector<double> &times, llvm::function_ref<bool(bool)> covers) {
+    return Placer(graph, rates, regions, times, partOfNode, settings, covers);
   };
-  return {.onThreads = placerOf([](bool isKernel) { return !isKernel; }).placeAll(false),
-          .onDevices = placerOf([](bool isKernel) { return isKernel; }).placeAll(true),
-          .onRanks = placerOf([](bool) { return true; }).placeAll(false)};
+  auto isOnDevice = [&](bool isKernel) { return isKernel && settings.buildsOpenCL(); };
+  return {.onThreads = placerOf(anywhere, std::logical_not()).placeAll(false),
+          .onDevices = placerOf(onDevice, isOnDevice).placeAll(true),
+          .onRanks = placerOf(anywhere, [](bool) { return true; }).placeAll(false)};
 }
 
 } // namespace costream

@@ -1,6 +1,5 @@
 #include "runtime/Assign.h"
 
-#include "runtime/model/Estimate.h"
 #include "runtime/model/Machine.h"
 
 #include <cmath>
@@ -38,18 +37,11 @@ SiteSet sitesWith(const std::vector<double> &shares) {
 class Assigner {
 public:
   Assigner(const Plan &plan, const SiteList &sites, const SiteRequest &request)
-      : plan_(plan), sites_(sites), taskOf_(tasksOfNodes(plan)) {
-    // Sites may round differently, so shares must not follow speeds that change from run to run.
-    const bool measures = plan.strictFloats || canKeepSpeeds();
-    for (const std::unique_ptr<Site> &site : sites) {
-      devices_.push_back(measures ? site->measure() : DeviceSpeeds{});
-      if (!site->device) {
-        host_ = measures ? hostSpeeds() : HostSpeeds{.cores = availableCores()};
-        host_.cores = std::min(host_.cores, request.threads.value_or(host_.cores));
-      }
-    }
+      // Sites may round differently, so shares must not follow speeds that change from run to run.
+      : plan_(plan), sites_(sites),
+        scenario_(scenarioOf(sites, request.threads, plan.strictFloats || canKeepSpeeds())) {
     for (size_t site = 0; site < sites.size(); ++site)
-      alone_.push_back(secondsAt(site, allAt(site).sitesOfTask, 1));
+      alone_.push_back(forecastOf(allAt(site)).siteSeconds[site]);
     fastestFirst_.resize(sites.size());
     std::iota(fastestFirst_.begin(), fastestFirst_.end(), 0);
     std::ranges::stable_sort(fastestFirst_, {}, [&](size_t site) { return alone_[site]; });
@@ -68,7 +60,8 @@ public:
           candidates.push_back(follow(placement));
       candidates.push_back(allAt(fastestFirst_[0]));
     }
-    return std::ranges::min(candidates, {}, [&](const Assignment &one) { return secondsOf(one); });
+    return std::ranges::min(
+        candidates, {}, [&](const Assignment &one) { return forecastOf(one).iterationSeconds; });
   }
 
 private:
@@ -96,16 +89,26 @@ private:
   /// The shares with which all sites end together. They err on the low side, since a slow site that
   /// gets a little too much holds up a fast one for long.
   std::vector<double> evenOut(size_t keeper) const {
-    const std::vector<SiteSet> sitesOfTask = share(keeper, alike()).sitesOfTask;
-    const double kept = secondsAt(keeper, sitesOfTask, 0);
+    Assignment trial = share(keeper, alike());
+    std::vector<double> fixed; // A site's seconds without a share.
+    std::vector<double> rates; // The share that it does in each further second.
+    for (size_t site = 0; site < sites_.size(); ++site) {
+      auto secondsWith = [&](double own) {
+        trial.shares.assign(sites_.size(), 1 - own);
+        trial.shares[site] = own;
+        return forecastOf(trial).siteSeconds[site];
+      };
+      fixed.push_back(secondsWith(0));
+      rates.push_back(1 / (secondsWith(1) - fixed.back()));
+    }
+    const double end = std::inner_product(fixed.begin(), fixed.end(), rates.begin(), 1.0) /
+                       std::accumulate(rates.begin(), rates.end(), 0.0);
     std::vector<double> shares;
     for (size_t site = 0; site < sites_.size(); ++site)
-      shares.push_back(1 / (secondsAt(site, sitesOfTask, 1) - (site == keeper ? kept : 0)));
-    const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
-    if (!std::isfinite(total)) // There is next to nothing to share.
-      return alike();
-    shares[keeper] *= std::max(1 - kept * total / (1 + kept * shares[keeper]), 0.0);
+      shares.push_back(end > fixed[site] ? (end - fixed[site]) * rates[site] : 0);
     const double largest = std::ranges::max(shares);
+    if (!std::isnormal(largest)) // There is nothing to share.
+      return alike();
     for (double &share : shares)
       share = std::floor(share / largest * (1 - Caution * (1 - share / largest)) * ShareSteps);
     return shares;
@@ -123,55 +126,33 @@ private:
     return *std::ranges::min_element(plan_.onDevices, {}, misfit);
   }
 
-  /// Of one steady iteration, for the site that takes longest.
-  double secondsOf(const Assignment &assignment) const {
-    const std::vector<double> &shares = assignment.shares;
-    const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
-    double seconds = 0;
+  Forecast forecastOf(const Assignment &assignment) const {
+    Scenario scenario = scenario_;
+    scenario.sitesOfTask = assignment.sitesOfTask;
     for (size_t site = 0; site < sites_.size(); ++site)
-      seconds = std::max(seconds, secondsAt(site, assignment.sitesOfTask, shares[site] / total));
-    return seconds;
-  }
-
-  /// The site does the fraction `share` of each task that it shares.
-  double secondsAt(size_t site, const std::vector<SiteSet> &sitesOfTask, double share) const {
-    auto fractionOf = [&](SiteSet sites) {
-      return !sites[site] ? 0 : sites.count() > 1 ? share : 1;
-    };
-    const bool isDevice = sites_[site]->device.has_value();
-    double computing = 0;
-    for (size_t task = 0; task < plan_.tasks.size(); ++task)
-      if (sitesOfTask[task][site])
-        computing += fractionOf(sitesOfTask[task]) *
-                     (isDevice ? secondsOnDevice(plan_, plan_.tasks[task], devices_[site])
-                               : secondsOnHost(plan_, plan_.tasks[task], host_, host_.cores));
-    if (!isDevice)
-      return computing;
-
-    double up = 0;
-    double down = 0;
-    for (const Edge &edge : plan_.edges) {
-      const SiteSet from = sitesOfTask[taskOf_[edge.from]];
-      const SiteSet to = sitesOfTask[taskOf_[edge.to]];
-      const double bytes = from == to ? 0 : bytesPerIteration(plan_, edge);
-      up += bytes * fractionOf(to);
-      down += bytes * fractionOf(from);
-    }
-    // A CPU device copies with the cores that it computes with.
-    const double moving = secondsOnLink(up, down, devices_[site]);
-    return sites_[site]->isGpu() ? std::max(computing, moving) : computing + moving;
+      scenario.sites[site].share = assignment.shares[site];
+    return forecast(plan_, scenario);
   }
 
   const Plan &plan_;
   const SiteList &sites_;
-  std::vector<int32_t> taskOf_;
-  std::vector<DeviceSpeeds> devices_; ///< For each site.
-  HostSpeeds host_;
+  Scenario scenario_;
   std::vector<double> alone_; ///< The seconds that each site would take for all the kernels.
   std::vector<size_t> fastestFirst_;
 };
 
 } // namespace
+
+Scenario scenarioOf(const SiteList &sites, std::optional<int> threads, bool measures) {
+  Scenario scenario{measures ? hostSpeeds() : HostSpeeds{.cores = availableCores()},
+                    threads.value_or(availableCores()), PortHome::Memory};
+  for (const std::unique_ptr<Site> &site : sites) {
+    scenario.sites.push_back({.copiesItself = !site->isGpu()});
+    if (site->device)
+      scenario.sites.back().device = measures ? site->measure() : DeviceSpeeds{};
+  }
+  return scenario;
+}
 
 Assignment assignKernels(const Plan &plan, const SiteList &sites, const SiteRequest &request) {
   const Division &division = request.division;

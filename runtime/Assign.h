@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/Site.h"
+#include "runtime/model/Forecast.h"
 
 namespace costream::runtime {
 
@@ -10,6 +11,11 @@ struct Assignment {
   /// For each site. Those that share a task divide each batch in this ratio.
   std::vector<double> shares;
 };
+
+/// With ports in memory, equal shares and no task given yet. Unless it `measures`, the speeds are
+/// nominal.
+Scenario scenarioOf(const std::vector<std::unique_ptr<Site>> &sites, std::optional<int> threads,
+                    bool measures);
 
 /// Sites either share every batch of the kernels that carry no state, or each take a part of a
 /// placement. One that would not help gets nothing. Throws `UsageError`.

@@ -55,6 +55,7 @@ add_library(costream_runtime STATIC
   Bench.cpp
   Chunks.cpp
   Copier.cpp
+  EdgeBuffers.cpp
   Executor.cpp
   Faults.cpp
   Firings.cpp

@@ -1,26 +1,15 @@
 #include "runtime/Executor.h"
 
-#include "runtime/Bench.h"
+#include "runtime/EdgeBuffers.h"
 #include "runtime/Signals.h"
 #include "runtime/Wiring.h"
 
-#include <cmath>
 #include <map>
-#include <numeric>
 
 namespace costream::runtime {
 namespace {
 
 using StepId = Pipeline::StepId;
-
-/// A kernel's offsets are congruent to stream positions modulo this.
-constexpr int64_t KernelAlignment = 128;
-/// Pinning a slot costs about as much as this many transfers from pageable memory lose.
-constexpr double BatchesWorthPinning = 12;
-/// Transfers of a default batch divided by this still run at most of the link's speed.
-constexpr int Shrinkage = 8;
-/// A caller's chunks may all be small, so its slots start at no more than this, and grow.
-constexpr int64_t FirstSlotForCaller = 64 << 10;
 
 /// A thread for each task, from the finest placement that needs no more than `threads` for those
 /// that are at no site. Other ranks may have the rest of its parts.
@@ -53,38 +42,40 @@ public:
            const Sites &sites, Trace *trace)
       : plan_(plan), options_(options), files_(outside.files), caller_(outside.caller),
         peers_(outside.peers ? *outside.peers : alone_), sites_(sites),
-        gpus_(sitesThat(&Site::isGpu)),
+
         threadOfTask_(placeOnThreads(plan, sites, options.threads.value_or(availableCores()))),
         topology_(makeTopology(globals)),
         batchSize_(
             peers_.sizeBatches(plan, topology_,
-                               {deviceLimits(), threads(), options.expansion, runLength(),
-                                [this](int64_t bytes) { return hasRoomFor(bytes); },
+                               {sites.deviceLimits(), threads(), options.expansion, runLength(),
+                                [&](int64_t bytes) { return sites.haveRoomFor(bytes); },
                                 sites.largestShare(), options.threads.value_or(availableCores())})),
         shares_(plan, sites, topology_, batchSize_), faults_(plan),
         printer_(plan, printSink(), topology_.depth, batchSize_ < 1),
-        planner_(plan, shares_, hostBuffers_, usesFiles() ? files_ : nullptr, faults_, iterations(),
-                 batchSize_),
-        hostNodes_(plan, globals, hostBuffers_, printer_, faults_),
+        planner_(plan, shares_, buffers_.onHost(), usesFiles() ? files_ : nullptr, faults_,
+                 iterations(), batchSize_),
+        hostNodes_(plan, globals, buffers_.onHost(), printer_, faults_),
         pipeline_(trace, topology_.depth, hasInput(plan) && !benchmarks() ? "read" : "",
                   [this](Batch &batch) { return planBatch(batch); }) {
     InputFiller fillInput;
     if (benchmarks() && files_) {
-      prepareBench();
-      fillInput = [this](int32_t edge, std::byte *to, int64_t size) {
-        benchInputs_.at(edge).fill(to, size);
-      };
+      bench_ = std::make_unique<Bench>(plan, batchSize_, sites.gpus().any());
+      topology_.widenPorts(plan, bench_->batchesPerPass());
+      fillInput = buffers_.inventInputs(*files_, options.seed);
     }
     if (sharesQueue())
       topology_.widenPorts(plan, 2); // A window's overlap is carried from one slot to the next.
-    makeBuffers();
+    std::function<void(double)> shrinkBatch;
+    if (!benchmarks())
+      shrinkBatch = [this](double size) { planner_.setBatchSize(size); };
+    buffers_.make({batchSize_, runLength(), /*startsSmall=*/caller_ != nullptr, shrinkBatch});
     for (int thread = 0; thread < threads(); ++thread)
       workerLanes_.push_back(
           pipeline_.addLane(concat("host: thread ", thread), /*runsOperators=*/true));
     for (const std::unique_ptr<Site> &site : sites.all)
-      work_.push_back(
-          site->start({int32_t(work_.size()), plan, options, topology_, hostBuffers_, sizing_,
-                       hostNodes_, faults_, pipeline_, workerLanes_[0], trace, fillInput}));
+      work_.push_back(site->start({int32_t(work_.size()), plan, options, topology_,
+                                   buffers_.onHost(), buffers_.sizing(), hostNodes_, faults_,
+                                   pipeline_, workerLanes_[0], trace, fillInput}));
     addSteps();
   }
 
@@ -128,7 +119,8 @@ public:
 
 private:
   Topology makeTopology(const Globals &globals) const {
-    Topology topology(plan_, sites_.ofTask, residentSites(),
+    const bool hasResidentPorts = options_.bench == Options::Bench::Resident || sharesQueue();
+    Topology topology(plan_, sites_.ofTask, hasResidentPorts ? sites_.devices() : SiteSet(),
                       caller_ && globals.externs().size() > 0);
     topology.depth += peers_.batchesAway();
     return topology;
@@ -147,44 +139,6 @@ private:
   bool sharesQueue() const { return !sites_.all.empty() && sites_.all[0]->hasCallersQueue; }
   int threads() const { return threadOfTask_.empty() ? 1 : std::ranges::max(threadOfTask_) + 1; }
 
-  template <typename Test>
-  SiteSet sitesThat(Test test) const {
-    SiteSet found;
-    for (size_t site = 0; site < sites_.all.size(); ++site)
-      found[site] = std::invoke(test, *sites_.all[site]);
-    return found;
-  }
-
-  SiteSet residentSites() const {
-    const bool wanted = options_.bench == Options::Bench::Resident || sharesQueue();
-    return sitesThat([&](const Site &site) { return wanted && site.device; });
-  }
-
-  /// What every device keeps to.
-  std::optional<DeviceLimits> deviceLimits() const {
-    std::optional<DeviceLimits> limits;
-    for (const std::unique_ptr<Site> &site : sites_.all)
-      if (const std::optional<DeviceLimits> &own = site->device) {
-        limits = limits && (limits->isGpu || !own->isGpu) ? limits : own;
-        limits->memory = std::min(limits->memory, own->memory);
-        limits->largestBuffer = std::min(limits->largestBuffer, own->largestBuffer);
-      }
-    return limits;
-  }
-
-  bool hasRoomFor(int64_t bytes) const {
-    return std::ranges::all_of(sites_.all,
-                               [&](const auto &site) { return site->hasRoomFor(bytes); });
-  }
-
-  /// The work of the first of `sites`, or null.
-  SiteWork *firstOf(SiteSet sites) const {
-    for (size_t site = 0; site < work_.size(); ++site)
-      if (sites[site])
-        return work_[site].get();
-    return nullptr;
-  }
-
   Printer::Sink printSink() const {
     if (caller_)
       return [this](std::string_view text) { caller_->print(text); };
@@ -201,72 +155,11 @@ private:
     return lengthOfRun(plan_, usesFiles() ? files_ : nullptr, iterations());
   }
 
-  void prepareBench() {
-    bench_ = std::make_unique<Bench>(plan_, batchSize_, gpus_.any());
-    topology_.widenPorts(plan_, bench_->batchesPerPass());
-    for (const Node &node : plan_.nodes)
-      if (node.kind == Node::Kind::Input)
-        benchInputs_.try_emplace(plan_.indices[node.outputs][0], plan_.ports[node.index],
-                                 files_->reader(node.index),
-                                 RandomStream(options_.seed, node.index));
-  }
-
-  void makeBuffers() {
-    for (int32_t id = 0; id < std::ssize(plan_.edges); ++id) {
-      const Edge &edge = plan_.edges[id];
-      const bool onDevice = topology_.edges[id].deviceSlots > 0;
-      SlotSizing sizing{.expected = int64_t(bytesPerIteration(plan_, edge) * batchSize_),
-                        .margin = (edge.push + edge.peek) * edge.tokenSize,
-                        .alignment = onDevice ? KernelAlignment : 1};
-      if (caller_)
-        sizing.expected = std::min(sizing.expected, FirstSlotForCaller);
-      if (benchInputs_.contains(id))
-        sizing.alignment = std::lcm(sizing.alignment, benchInputs_.at(id).frameBytes(plan_, edge));
-      sizing_.push_back(sizing);
-    }
-    for (size_t task = 0; task < plan_.tasks.size(); ++task)
-      for (size_t site = 0; site < sites_.all.size(); ++site)
-        if (plan_.tasks[task].kind == Task::Kind::Kernel && sites_.ofTask[task][site])
-          for (const KernelPort &port : sites_.all[site]->portsOf(plan_.tasks[task]))
-            sizing_[port.edge].margin += 2 * port.reach;
-    for (int32_t id = 0; id < std::ssize(plan_.edges); ++id) {
-      const int64_t slots = topology_.edges[id].hostSlots;
-      hostBuffers_.push_back(
-          slots > 0 ? std::make_unique<HostBuffer>(slots, sizing_[id], allocatorFor(id)) : nullptr);
-    }
-  }
-
-  HostBuffer::Allocator allocatorFor(int32_t edge) {
-    const bool pins =
-        plan_.pinning && runLength().value_or(double(Forever)) > BatchesWorthPinning * batchSize_;
-    const SiteSet users =
-        topology_.sitesOf(plan_.edges[edge].from) | topology_.sitesOf(plan_.edges[edge].to);
-    return [this, edge, gpus = pins ? users & gpus_ : SiteSet()](int64_t size) {
-      HostMemory memory = gpus.any() ? allocatePinned(*firstOf(gpus), size) : allocateZeroed(size);
-      if (const auto input = benchInputs_.find(edge); input != benchInputs_.end())
-        input->second.fill(memory.get(), size);
-      return memory;
-    };
-  }
-
-  /// When pinned memory is short the batch shrinks, once. What still does not fit is pageable.
-  HostMemory allocatePinned(SiteWork &work, int64_t size) {
-    if (HostMemory memory = work.allocatePinned(size))
-      return memory;
-    if (!benchmarks() && batchSize_ >= Shrinkage && !hasShrunk_.exchange(true)) {
-      planner_.setBatchSize(std::floor(batchSize_ / Shrinkage));
-      for (const std::unique_ptr<HostBuffer> &buffer : hostBuffers_)
-        if (buffer)
-          buffer->shrink(Shrinkage);
-    }
-    return allocateZeroed(size);
-  }
-
   void addSteps() {
     for (int32_t task = 0; task < std::ssize(plan_.tasks); ++task)
       addTask(task);
     for (int32_t edge = 0; edge < std::ssize(plan_.edges); ++edge)
-      wireEdge(edge, {plan_, topology_, hostBuffers_, taskSteps_, work_, pipeline_, !caller_});
+      wireEdge(edge, {plan_, topology_, buffers_.onHost(), taskSteps_, work_, pipeline_, !caller_});
 
     const bool printsAnything = std::any_of(plan_.nodes.begin(), plan_.nodes.end(),
                                             [&](const Node &node) { return prints(plan_, node); });
@@ -295,10 +188,11 @@ private:
       const int32_t edge = plan_.indices[node.outputs][0];
       const int64_t position = bytesPushed(plan_.edges[edge], batch.before);
       const SiteSet readers = topology_.sitesOf(plan_.edges[edge].to);
-      const Place place = hostBuffers_[edge]
-                              ? Place{.host = hostBuffers_[edge]->at(batch.number, position),
-                                      .goesToGpu = readers.any() && (readers & ~gpus_).none()}
-                              : firstOf(readers)->openInput(edge, batch);
+      const Place place =
+          buffers_.onHost()[edge]
+              ? Place{.host = buffers_.onHost()[edge]->at(batch.number, position),
+                      .goesToGpu = readers.any() && (readers & ~sites_.gpus()).none()}
+              : firstOf(work_, readers).openInput(edge, batch);
       caller_->take(node.index, place, batch.firings(id).size());
     }
   }
@@ -339,9 +233,9 @@ private:
     const int32_t edge = plan_.indices[node.inputs][0];
     const int64_t position = bytesPopped(plan_.edges[edge], batch.before);
     const Place place =
-        hostBuffers_[edge]
-            ? Place{hostBuffers_[edge]->at(batch.number, position)}
-            : firstOf(topology_.sitesOf(plan_.edges[edge].from))->outputOf(edge, batch);
+        buffers_.onHost()[edge]
+            ? Place{buffers_.onHost()[edge]->at(batch.number, position)}
+            : firstOf(work_, topology_.sitesOf(plan_.edges[edge].from)).outputOf(edge, batch);
     if (caller_)
       return caller_->give(node.index, place, tokens.size());
     PortWriter &writer = *files_->writer(node.index);
@@ -356,18 +250,14 @@ private:
   Peers alone_;
   Peers &peers_;
   const Sites &sites_;
-  SiteSet gpus_;
   std::vector<int> threadOfTask_;
   Topology topology_;
   double batchSize_;
-  std::atomic<bool> hasShrunk_ = false;
   Shares shares_;
   Faults faults_;
   Printer printer_;
   std::unique_ptr<Bench> bench_;
-  std::map<int32_t, BenchInput> benchInputs_; ///< By edge.
-  std::vector<SlotSizing> sizing_;
-  HostBuffers hostBuffers_;
+  EdgeBuffers buffers_{plan_, topology_, sites_, work_};
   Planner planner_;
   HostNodes hostNodes_;
 
@@ -375,7 +265,7 @@ private:
   std::vector<Pipeline::LaneId> workerLanes_;
   std::vector<int32_t> inputNodes_;
   std::vector<StepId> taskSteps_ = std::vector<StepId>(plan_.tasks.size());
-  std::vector<std::unique_ptr<SiteWork>> work_; ///< For each site. It uses the rest, so ends first.
+  SiteWorks work_; ///< It uses the rest, so ends first.
 };
 
 } // namespace

@@ -1,5 +1,6 @@
 #include "runtime/Prediction.h"
 
+#include "runtime/Assign.h"
 #include "runtime/Json.h"
 #include "runtime/Planner.h"
 #include "runtime/Threads.h"
@@ -53,15 +54,11 @@ std::string fasterDevice(const Plan &plan, const Options &options, const PortFil
 }
 
 std::string predictBench(const Plan &plan, const Options &options, const Sites &sites) {
-  Scenario run{.host = hostSpeeds(),
-               .threads = options.threads.value_or(availableCores()),
-               .ports = homeOfPorts(options),
-               .sitesOfTask = sites.ofTask};
-  for (size_t number = 0; number < sites.all.size(); ++number) {
-    const Site &site = *sites.all[number];
-    run.sites.push_back({site.device ? std::optional(site.measure()) : std::nullopt,
-                         sites.speeds[number], /*copiesItself=*/!site.isGpu()});
-  }
+  Scenario run = scenarioOf(sites.all, options.threads, /*measures=*/true);
+  run.ports = homeOfPorts(options);
+  run.sitesOfTask = sites.ofTask;
+  for (size_t site = 0; site < sites.all.size(); ++site)
+    run.sites[site].share = sites.speeds[site];
   const Forecast expected = forecast(plan, run);
   return concat(R"({"device": )", jsonString(sites.names()), R"(, "iterations_per_second": )",
                 jsonNumber(1 / std::max(expected.iterationSeconds, 1e-18)),

@@ -12,6 +12,8 @@
 #include "runtime/Options.h"
 #include "runtime/model/Speeds.h"
 
+#include <bit>
+
 namespace costream::runtime {
 
 /// Writes a benchmark's input for an edge: as many whole tokens as `size` bytes hold.
@@ -69,6 +71,14 @@ public:
   virtual Place openInput(int32_t /*edge*/, const Batch &) { return {}; }
   virtual Place outputOf(int32_t /*edge*/, const Batch &) { return {}; }
 };
+
+/// For each site.
+using SiteWorks = std::vector<std::unique_ptr<SiteWork>>;
+
+/// Needs one of `sites`.
+inline SiteWork &firstOf(const SiteWorks &work, SiteSet sites) {
+  return *work[std::countr_zero(sites.to_ullong())];
+}
 
 /// It serves one plan, and one executor at a time.
 class Site {

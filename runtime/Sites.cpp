@@ -39,6 +39,14 @@ std::vector<std::unique_ptr<Site>> findSites(const Plan &plan, const SiteRequest
   return sites;
 }
 
+template <typename Test>
+SiteSet sitesThat(const Sites &sites, Test test) {
+  SiteSet found;
+  for (size_t site = 0; site < sites.all.size(); ++site)
+    found[site] = bool(std::invoke(test, *sites.all[site]));
+  return found;
+}
+
 /// What the site does, among several.
 std::string describeRole(const Sites &sites, size_t site) {
   int64_t own = 0;
@@ -55,6 +63,24 @@ std::string describeRole(const Sites &sites, size_t site) {
 }
 
 } // namespace
+
+SiteSet Sites::devices() const { return sitesThat(*this, &Site::device); }
+SiteSet Sites::gpus() const { return sitesThat(*this, &Site::isGpu); }
+
+std::optional<DeviceLimits> Sites::deviceLimits() const {
+  std::optional<DeviceLimits> limits;
+  for (const std::unique_ptr<Site> &site : all)
+    if (const std::optional<DeviceLimits> &own = site->device) {
+      limits = limits && (limits->isGpu || !own->isGpu) ? limits : own;
+      limits->memory = std::min(limits->memory, own->memory);
+      limits->largestBuffer = std::min(limits->largestBuffer, own->largestBuffer);
+    }
+  return limits;
+}
+
+bool Sites::haveRoomFor(int64_t bytes) const {
+  return std::ranges::all_of(all, [&](const auto &site) { return site->hasRoomFor(bytes); });
+}
 
 double Sites::largestShare() const {
   if (std::ranges::none_of(ofTask, [](SiteSet sites) { return sites.count() > 1; }))

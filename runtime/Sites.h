@@ -12,6 +12,11 @@ struct Sites {
   std::vector<double> speeds;
   std::string idle; ///< The names of those that were asked for, but would not help.
 
+  SiteSet devices() const;
+  SiteSet gpus() const;
+  /// What every device keeps to.
+  std::optional<DeviceLimits> deviceLimits() const;
+  bool haveRoomFor(int64_t bytes) const;
   /// Of a batch, the most that one site takes of a task that it shares; 1 if none is shared.
   double largestShare() const;
   /// For `--bench` and libraries: the sites' names, or "host".

@@ -10,7 +10,7 @@ struct Wiring {
   const Topology &topology;
   const HostBuffers &hostBuffers;
   const std::vector<Pipeline::StepId> &taskSteps; ///< For the tasks that are at no site.
-  const std::vector<std::unique_ptr<SiteWork>> &work;
+  const SiteWorks &work;
   BatchPipeline &pipeline;
   bool residentPortsAreIdle; ///< As in a benchmark, where nothing fills or drains them.
 };

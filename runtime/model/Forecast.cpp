@@ -14,7 +14,7 @@ constexpr double CyclesPerPipedByte = 1;
 class Forecaster {
 public:
   Forecaster(const Plan &plan, const Scenario &scenario)
-      : plan_(plan), scenario_(scenario), host_(scenario.host), taskOf_(plan.nodes.size()),
+      : plan_(plan), scenario_(scenario), host_(scenario.host), taskOf_(tasksOfNodes(plan)),
         loads_(scenario.sites.size()) {}
 
   Forecast run() {
@@ -22,14 +22,19 @@ public:
       addTask(task);
     for (const Edge &edge : plan_.edges)
       addEdge(edge);
-    weigh(coreSeconds_ / host_.workOf(scenario_.threads), "the host's cores");
-    weigh(hostBytes_ / host_.bytesOfAllCores, "the host's memory");
+    const double cores = coreSeconds_ / host_.workOf(scenario_.threads);
+    const double memory = hostBytes_ / host_.bytesOfAllCores;
+    weigh(cores, "the host's cores");
+    weigh(memory, "the host's memory");
+    forecast_.siteSeconds.assign(loads_.size(), std::max(cores, memory));
     for (size_t site = 0; site < loads_.size(); ++site)
       if (const std::optional<DeviceSpeeds> &device = scenario_.sites[site].device) {
         const double moving = secondsOnLink(loads_[site].up, loads_[site].down, *device);
+        const double computing =
+            loads_[site].seconds + (scenario_.sites[site].copiesItself ? moving : 0);
         weigh(moving, "the link");
-        weigh(loads_[site].seconds + (scenario_.sites[site].copiesItself ? moving : 0),
-              "the device's kernels");
+        weigh(computing, "the device's kernels");
+        forecast_.siteSeconds[site] = std::max(moving, computing);
         forecast_.startSeconds = std::max(forecast_.startSeconds, device->startSeconds);
       }
     return forecast_;
@@ -51,6 +56,8 @@ private:
 
   double shareOf(size_t site, int32_t task) const {
     const SiteSet &sites = scenario_.sitesOfTask[task];
+    if (sites.count() == 1)
+      return sites[site] ? 1 : 0;
     double whole = 0;
     for (size_t other = 0; other < scenario_.sites.size(); ++other)
       whole += sites[other] ? scenario_.sites[other].share : 0;
@@ -59,8 +66,6 @@ private:
 
   void addTask(int32_t id) {
     const Task &task = plan_.tasks[id];
-    for (const int32_t node : plan_.indices[task.nodes])
-      taskOf_[node] = id;
     if (task.kind == Task::Kind::Host || task.kind == Task::Kind::Lockstep) {
       const double seconds = secondsOnHost(plan_, task, host_);
       coreSeconds_ += seconds;

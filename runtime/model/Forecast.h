@@ -32,7 +32,8 @@ struct Scenario {
 struct Forecast {
   double startSeconds = 0;
   double iterationSeconds = 0;
-  const char *bound = "nothing"; ///< The busiest resource.
+  const char *bound = "nothing";   ///< The busiest resource.
+  std::vector<double> siteSeconds; ///< For each site, what its own resources take of an iteration.
 
   double seconds(double iterations) const { return startSeconds + iterations * iterationSeconds; }
 };
