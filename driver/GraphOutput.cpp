@@ -6,6 +6,9 @@
 #include "driver/Quoting.h"
 #include "driver/System.h"
 #include "ir/Printer.h"
+#include "partition/Demands.h"
+#include "partition/Work.h"
+#include "runtime/model/Estimate.h"
 
 #include <fmt/format.h>
 #include <llvm/ADT/STLExtras.h>
@@ -152,18 +155,30 @@ private:
   std::string fieldsOfEdge(EdgeId id) const {
     const Edge &edge = graph_.edges[id];
     return fmt::format(
-        R"("name": {}, "token": {}, "from": {}, "to": {}, "push": {}, "pop": {}, "peek": {})",
+        R"("name": {}, "token": {}, "from": {}, "to": {}, "push": {}, "pop": {}, "peek": {}, )"
+        R"("bytes": {})",
         quoteForJson(edge.name), quoteForJson(toString(edge.token)), edge.from, edge.to, edge.push,
-        edge.pop, edge.peek);
+        edge.pop, edge.peek, bytesPerIteration(graph_, program_.rates, id));
+  }
+
+  double secondsOfRegion(int32_t id) const {
+    if (kernelOfRegion_[id] < 0)
+      return runtime::secondsOfOperations(program_.partition.costs[id], {});
+    double seconds = 0;
+    for (const runtime::Demand &demand :
+         demandsOf(graph_, program_.rates, program_.partition.regions[id]))
+      seconds += runtime::secondsOf(demand, {});
+    return seconds;
   }
 
   std::string fieldsOfRegion(int32_t id) const {
     const Region &region = program_.partition.regions[id];
     int kernel = kernelOfRegion_[id];
-    return fmt::format(R"("kind": "{}", "device": {}, "stage": {}, "nodes": [{}])",
+    return fmt::format(R"("kind": "{}", "device": {}, "stage": {}, "nodes": [{}], "seconds": {})",
                        nameOf(region.kind),
                        kernel < 0 ? R"("host")" : fmt::format(R"("opencl", "kernel": {})", kernel),
-                       program_.schedule.stages[id], fmt::join(region.nodes, ", "));
+                       program_.schedule.stages[id], fmt::join(region.nodes, ", "),
+                       secondsOfRegion(id));
   }
 
   std::string fieldsOfPlacement(int32_t id) const {

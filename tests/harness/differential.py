@@ -22,7 +22,7 @@ from pathlib import Path
 from campaign.report import summarise
 from campaign.shrink import reproducer
 from campaign.trials import Bench, Mismatch, Result, Trial
-from campaign.ways import WAYS
+from campaign.ways import WAYS, WAYS_ON_RANKS
 from generator.graphs import random_program
 from toolchain import ROOT, Failure, Toolchain, execute
 
@@ -46,7 +46,8 @@ def try_seed(
     if options.uses and not set(options.uses) <= random_program(random.Random(seed)).uses:
         return None
     tools, result, start = Toolchain.from_options(options), Result(seed), cpu_seconds()
-    ways = [way for way in WAYS if re.search(options.ways, f"{way.target}: {way.name}")]
+    ways = WAYS_ON_RANKS if options.ranks else WAYS
+    ways = [way for way in ways if re.search(options.ways, f"{way.target}: {way.name}")]
     ways = [way for way in ways if tools.oclgrind or not way.is_simulated]
     with tempfile.TemporaryDirectory(prefix="costream-test-") as scratch:
         bench = Bench(tools.costreamc, tools.device, Path(scratch))
@@ -72,6 +73,7 @@ def parse_seeds(text: str) -> list[int]:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     Toolchain.add_options(parser)
+    parser.add_argument("--ranks", action="store_true", help="run every program under mpirun")
     parser.add_argument("--seeds", type=parse_seeds, default="0-9", help="such as 0-19999 or 7,9")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--folder", type=Path, help="for the log and the failures")

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from command_line import expect, expect_in
+from launcher import LOOPBACK, SHARED_MEMORY, mpirun
 from live_streams import await_bytes, await_size, running
 from toolchain import HANG_SECONDS, ROOT, Failure, Runner, Toolchain, Words, execute, run_tests
 
@@ -84,14 +85,6 @@ composite Main(input stream<short x> In, output stream<int x> Out) {
 GAIN = """#include <stdio.h>
 int gain(void) { FILE *f = fopen("calls", "a"); fputc('.', f); fclose(f); return 3; }
 """
-
-SHARED_MEMORY = ("--mca", "btl", "self,vader")
-LOOPBACK = ("--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo")
-
-
-def mpirun(ranks: int, *options: str, network: Words = SHARED_MEMORY) -> list[str | Path]:
-    local = ("--mca", "oob_tcp_if_include", "lo", "--mca", "pml", "ob1", *network)
-    return ["mpirun", "--allow-run-as-root", "--oversubscribe", *local, "-n", str(ranks), *options]
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import random
 from dataclasses import dataclass, replace
 
 from generator.graphs import Program
+from launcher import mpirun
 
 #: Halves the time that PoCL takes to build kernels.
 UNOPTIMISED = "env POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable "
@@ -11,6 +12,7 @@ OCLGRIND_LOG = "oclgrind.log"
 #: A few programs would take minutes to simulate. Those run in another way.
 OCLGRIND = f"prlimit --core=0 --cpu=3: oclgrind --data-races --num-threads 1 --log {OCLGRIND_LOG} "
 PUSHER = "PYTHONPATH={root}/python {python} {root}/tests/harness/pushes.py "
+RANKS = " ".join(mpirun(3, "--quiet")) + " {program} "
 #: Batches in a run with a set expansion, at most; each costs a launch of every kernel.
 MOST_BATCHES, MOST_SIMULATED_BATCHES = 200, 3
 #: What --param takes.
@@ -64,6 +66,13 @@ WAYS = [
     Way("auto", "several sites", 2, UNOPTIMISED + "{program} --device=cpu,host --divide=2,3"),
     Way("auto", "several parts", 1, UNOPTIMISED + "{program} --device=host,cpu,cpu", "--parts=3"),
     Way("auto", "Oclgrind", 2, OCLGRIND + "{program} --device=0"),
+]
+#: These need a build with MPI.
+WAYS_ON_RANKS = [
+    Way("cpu", "ranks", 4, RANKS),
+    Way("cpu", "ranks in batches", 2, RANKS + "--ranks=batches"),
+    Way("cpu", "ranks in stages", 2, RANKS + "--ranks=stages", "--parts=3"),
+    Way("auto", "ranks on unlike sites", 1, UNOPTIMISED + RANKS + "--device=cpu,host"),
 ]
 
 
