@@ -35,6 +35,8 @@ NODE_MEMORY = 400e9
 NODE_NETWORK = 25e9
 FILE_SYSTEM = 1e12
 
+TIMES = "\N{MULTIPLICATION SIGN}"
+
 Figures = dict[str, Any]
 
 
@@ -125,7 +127,9 @@ def print_rates(rates: Figures) -> None:
     caption = "M input tokens/s by the number of ranks, and the speed-up over the first column:"
     print_head(caption, ["Program", *counts])
     for name, row in rates.items():
-        cells = [f"{significant(row[n] / 1e6)} ({row[n] / row[counts[0]]:.1f}×)" for n in counts]
+        cells = [
+            f"{significant(row[n] / 1e6)} ({row[n] / row[counts[0]]:.1f}{TIMES})" for n in counts
+        ]
         print_row([name, *cells])
 
 
