@@ -19,6 +19,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=
 include_directories(${PROJECT_SOURCE_DIR})
 
 include(cmake/Dependencies.cmake)
+include(cmake/Sanitizers.cmake)
 
 # Each folder may use only those before it. The runtime uses none of them.
 add_subdirectory(runtime)

@@ -28,8 +28,11 @@ set_property(SOURCE Quoting.cpp PROPERTY COMPILE_OPTIONS -std=c++17)
 
 add_executable(costreamc Main.cpp)
 target_link_libraries(costreamc PRIVATE costream_driver costream_runtime)
-# `costreamc devices` loads OpenCL drivers, and one that has its own LLVM must not find ours.
-target_link_options(costreamc PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
+# `costreamc devices` loads OpenCL drivers, and one that has its own LLVM must not find ours. But
+# libraries must find a sanitizer's `malloc`.
+if(NOT COSTREAM_SANITIZE)
+  target_link_options(costreamc PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
+endif()
 set_target_properties(costreamc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # costreamc finds the runtime beside itself, in include/ and runtime/.
