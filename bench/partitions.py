@@ -1,22 +1,24 @@
 #!/usr/bin/env python3
 """Cuts programs into parts by METIS, greedily and in turn, and tabulates how good each cut is.
 
-    partitions.py build/costreamc examples/fmradio.cos examples/filterbank.cos --measure
+    partitions.py build/costreamc examples/fmradio.cos examples/filterbank.cos --measure=1
 
 Every operator is a task of its own (--disable=kernels). With --measure, each cut is also built and
-timed with a thread for each part.
+timed with a thread for each part, on zeros from /dev/zero. That needs a program whose Main has one
+input and one output.
 """
 
 import argparse
 import json
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from os import cpu_count
 from pathlib import Path
 from statistics import geometric_mean
 
-from commands import call, measure
+from commands import call
 from tables import add_page_option, print_head, print_row, section, significant
 
 PARTITIONERS = ("metis", "greedy", "round-robin")
@@ -33,7 +35,12 @@ class Cut:
     speed: float = 0
 
     def flags(self) -> list[str]:
-        return ["--disable=kernels", f"--parts={self.parts}", f"--partitioner={self.partitioner}"]
+        return [
+            "--target=cpu",
+            "--disable=kernels",
+            f"--parts={self.parts}",
+            f"--partitioner={self.partitioner}",
+        ]
 
 
 def prepare(costreamc: Path, cut: Cut, builds: bool) -> None:
@@ -46,8 +53,21 @@ def prepare(costreamc: Path, cut: Cut, builds: bool) -> None:
         call(costreamc, cut.source, *cut.flags(), "-o", cut.program)
 
 
-def speed_of(program: Path, threads: int) -> float:
-    return float(measure(program, "host", f"--threads={threads}")["iterations_per_second"])
+def seconds_of(program: Path, iterations: int, threads: int) -> float:
+    start = time.perf_counter()
+    call(program, "--in=/dev/zero", "--out=/dev/null", f"-i{iterations}", f"--threads={threads}")
+    return time.perf_counter() - start
+
+
+def time_cuts(cuts: list[Cut], seconds: float) -> None:
+    """Each does as many iterations as one thread does in about `seconds`."""
+    program, iterations = cuts[0].program, 1
+    while (taken := seconds_of(program, iterations, 1)) < seconds / 5:
+        iterations *= 4
+    iterations = round(iterations * seconds / taken) + 1
+    alone = seconds_of(program, iterations, 1)
+    for cut in cuts:
+        cut.speed = alone / seconds_of(cut.program, iterations, cut.parts)
 
 
 def print_table(caption: str, rows: dict[str, list[float]], counts: list[int]) -> None:
@@ -83,7 +103,9 @@ def main() -> None:
     parser.add_argument("costreamc", type=Path)
     parser.add_argument("sources", type=Path, nargs="+")
     parser.add_argument("--parts", type=int, nargs="+", default=[2, 4, 8])
-    parser.add_argument("--measure", action="store_true")
+    parser.add_argument(
+        "--measure", type=float, default=0, metavar="SECONDS", help="for one thread"
+    )
     add_page_option(parser)
     options = parser.parse_args()
 
@@ -98,13 +120,11 @@ def main() -> None:
         }
         with ThreadPoolExecutor(cpu_count()) as pool:
             every = [cut for own in cuts.values() for cut in own]
-            list(pool.map(lambda cut: prepare(options.costreamc, cut, options.measure), every))
+            list(pool.map(lambda cut: prepare(options.costreamc, cut, options.measure > 0), every))
         for own in cuts.values() if options.measure else ():
-            alone = speed_of(own[0].program, 1)
-            for cut in own:
-                cut.speed = speed_of(cut.program, cut.parts) / alone
+            time_cuts(own, options.measure)
     with section(options.page, "partitions"):
-        report(cuts, options.parts, options.measure)
+        report(cuts, options.parts, options.measure > 0)
 
 
 if __name__ == "__main__":

@@ -4,30 +4,10 @@
 #include "runtime/Signals.h"
 #include "runtime/Wiring.h"
 
-#include <map>
-
 namespace costream::runtime {
 namespace {
 
 using StepId = Pipeline::StepId;
-
-/// A thread for each task, from the finest placement that needs no more than `threads` for those
-/// that are at no site. Other ranks may have the rest of its parts.
-std::vector<int> placeOnThreads(const Plan &plan, const Sites &sites, int threads) {
-  std::vector<int> best(plan.tasks.size());
-  for (const Placement &placement : plan.onThreads) {
-    std::vector<int> threadOfTask(plan.tasks.size());
-    std::map<int32_t, int> threadOfPart;
-    for (size_t task = 0; task < plan.tasks.size(); ++task)
-      if (const int32_t part = plan.indices[placement.partOfTask][task];
-          part >= 0 && sites.ofTask[task].none())
-        threadOfTask[task] = threadOfPart.emplace(part, int(threadOfPart.size())).first->second;
-    if (std::ssize(threadOfPart) > threads)
-      break;
-    best = threadOfTask;
-  }
-  return best;
-}
 
 /// What lies beyond the ports: one of the two, or neither if peers have the ports.
 struct Outside {

@@ -3,6 +3,7 @@
 #include "runtime/Assign.h"
 
 #include <cmath>
+#include <map>
 #include <numeric>
 
 namespace costream::runtime {
@@ -123,6 +124,22 @@ Sites chooseSites(const Plan &plan, const SiteRequest &request) {
     sites.speeds.push_back(shares[site]);
   }
   return sites;
+}
+
+std::vector<int> placeOnThreads(const Plan &plan, const Sites &sites, int threads) {
+  std::vector<int> best(plan.tasks.size());
+  for (const Placement &placement : plan.onThreads) {
+    std::vector<int> threadOfTask(plan.tasks.size());
+    std::map<int32_t, int> threadOfPart;
+    for (size_t task = 0; task < plan.tasks.size(); ++task)
+      if (const int32_t part = plan.indices[placement.partOfTask][task];
+          part >= 0 && sites.ofTask[task].none())
+        threadOfTask[task] = threadOfPart.emplace(part, int(threadOfPart.size())).first->second;
+    if (std::ssize(threadOfPart) > threads)
+      break;
+    best = threadOfTask;
+  }
+  return best;
 }
 
 std::string explainFailure(const Plan &plan, const std::exception &error) {

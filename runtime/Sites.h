@@ -29,6 +29,10 @@ struct Sites {
 /// that was asked for must exist. Throws `Error`.
 Sites chooseSites(const Plan &plan, const SiteRequest &request);
 
+/// A thread for each task, from the finest placement that needs no more than `threads` for those
+/// that are at no site. Other ranks may have the rest of its parts.
+std::vector<int> placeOnThreads(const Plan &plan, const Sites &sites, int threads);
+
 /// What an exception that is no `Error` means to the user.
 std::string explainFailure(const Plan &plan, const std::exception &error);
 
