@@ -183,11 +183,6 @@ private:
     const bool loads = !to.type.isScalar();
     const Expr &array = loads ? to : from;
     const Expr &first = loads ? from : to;
-    if (module_.dialect() == Dialect::Cpp) {
-      const std::string places[] = {exprs_.print(array), "&" + exprs_.print(first)};
-      return fmt::format("__builtin_memcpy({}, {}, {});\n", places[loads ? 0 : 1],
-                         places[loads ? 1 : 0], array.type.size());
-    }
     const int64_t count = array.type.length();
     const std::string type =
         module_.declare(array.type.element(), "") + (count > 1 ? std::to_string(count) : "");

@@ -47,6 +47,7 @@ add_library(costream_partition STATIC
   Work.cpp
   native/CoreModel.cpp
   native/LoopChoice.cpp
+  native/NestLanes.cpp
   native/PlanVectors.cpp
   native/Strips.cpp
   native/VectorForms.cpp

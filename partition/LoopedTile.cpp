@@ -13,18 +13,17 @@ using namespace loops;
 
 /// A table of this size does not stay in the first cache.
 constexpr int64_t largeTableBytes = 32 << 10;
-constexpr int64_t firingsThatShare = 8;
 
 } // namespace
 
-std::optional<LoopedTile> joinFirings(LoopedTile tile) {
-  const VariableRef firing = makeIndex({.name = "firing"}, firingsThatShare);
+std::optional<LoopedTile> joinFirings(LoopedTile tile, int64_t firings) {
+  const VariableRef firing = makeIndex({.name = "firing"}, firings);
   if (!widenWindows(tile.code, firing, tile.inputs, tile.pops, tile.outputs))
     return std::nullopt;
   for (int64_t &pop : tile.pops)
-    pop *= firingsThatShare;
+    pop *= firings;
   tile.code = {makeLoop(firing, tile.code)};
-  tile.firings = firingsThatShare;
+  tile.firings = firings;
   return tile;
 }
 

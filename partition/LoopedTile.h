@@ -15,7 +15,7 @@ struct LoopedTile {
 };
 
 /// A loop over several firings, with windows that span them; or nothing, if those are too large.
-std::optional<LoopedTile> joinFirings(LoopedTile tile);
+std::optional<LoopedTile> joinFirings(LoopedTile tile, int64_t firings);
 
 /// Keeps the small outputs that the code reads back apart from their windows until the end, so that
 /// a team can have them in local memory.

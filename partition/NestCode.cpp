@@ -40,15 +40,6 @@ ExprRef transposed(const ExprRef &place, const Expr &lanes) {
                      toExpr(index, Scalar::I32));
 }
 
-Block transposeTables(const Block &body, const VariableRef &lanes, const Checks &checks) {
-  return rewrite(body, [&](const ExprRef &expr) {
-    const bool isEntry = expr->isPlace() && expr->type.isScalar() && !checks.mayFault(expr) &&
-                         rootOf(*expr)->storage == Variable::Storage::Constant;
-    const ExprRef better = isEntry ? transposed(expr, *makeVariable(lanes)) : nullptr;
-    return better ? better : expr;
-  });
-}
-
 ExprRef sum(const ExprRef &a, const ExprRef &b, int64_t scale) {
   return respell(binary(Op::Add, a, binary(Op::Multiply, b, scale)));
 }
@@ -89,6 +80,15 @@ ExprRef testInside(const Nest &nest, const NestShape &shape, const std::vector<E
 }
 
 } // namespace
+
+Block transposeTables(const Block &body, const VariableRef &lanes, const Checks &checks) {
+  return rewrite(body, [&](const ExprRef &expr) {
+    const bool isEntry = expr->isPlace() && expr->type.isScalar() && !checks.mayFault(expr) &&
+                         rootOf(*expr)->storage == Variable::Storage::Constant;
+    const ExprRef better = isEntry ? transposed(expr, *makeVariable(lanes)) : nullptr;
+    return better ? better : expr;
+  });
+}
 
 Block codeOfItem(const Nest &nest, const NestShape &shape, const ExprRef &item,
                  const NestTarget &target, const Checks &checks) {

@@ -33,6 +33,9 @@ constexpr int64_t fullyJammedSteps = 5;
 /// What the device does while a host thread does one operation.
 constexpr double slotsPerHostOperation = 1e4;
 constexpr int64_t mostScratchBytes = 256 << 20;
+constexpr int64_t firingsThatShare = 8;
+/// A CPU needs several vectors of them to hide the latency of a sum.
+constexpr int64_t nativeFiringsThatShare = 64;
 
 struct Candidate {
   const LoopedTile *tile = nullptr;
@@ -122,7 +125,7 @@ bool pays(const Candidate &best, const Operator &op, const LoopedTile &single,
 /// A team goes through a step's work-items a group at a time.
 Spread::Step makeStep(const Nest &nest, const Spread &spread, const NestTarget &target) {
   const NestShape shape = chooseShape(profile(nest), nest.axes, target);
-  Spread::Step step{.items = shape.items, .demand = shape.demand};
+  Spread::Step step{.body = nest.body, .items = shape.items, .demand = shape.demand};
   for (auto [index, run] : llvm::zip(nest.axes, shape.runs))
     step.axes.push_back({index, run.size});
   const int64_t together = spread.isTeam ? device::maxGroupSize : shape.items;
@@ -206,7 +209,10 @@ SpreadVerdict Spreader::search(const Operator &op, const std::vector<int64_t> &p
   llvm::append_range(single.code, floats.simplify(work->code));
   // The last tile of a stream may be partly garbage.
   const std::optional<LoopedTile> joined =
-      !canFault && !unbounded && sharesReads(single) ? joinFirings(single) : std::nullopt;
+      !canFault && !unbounded && sharesReads(single)
+          ? joinFirings(single,
+                        settings_.buildsOpenCL() ? firingsThatShare : nativeFiringsThatShare)
+          : std::nullopt;
 
   DependenceTest test(work->checks, floats, inspector_, settings_.enables("loop-reductions"));
   NestFinder finder(work->checks, test, effortLeft_);

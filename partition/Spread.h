@@ -22,6 +22,7 @@ struct Spread {
   struct Step {
     Block code;
     std::vector<Axis> axes;
+    Block body; ///< One iteration of the axes, in counted loops.
     int64_t items = 1;
     runtime::Demand demand; ///< Of one tile.
   };

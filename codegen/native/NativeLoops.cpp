@@ -15,7 +15,8 @@ namespace {
 
 class LoopPrinter {
 public:
-  LoopPrinter(const StreamGraph &graph, Module &module) : graph_(graph), module_(module) {}
+  LoopPrinter(const StreamGraph &graph, Vectors vectors, Module &module)
+      : graph_(graph), vectors_(vectors), module_(module) {}
 
   NativeLoops run(std::span<const Region *const> regions) {
     for (const Region *region : regions)
@@ -27,17 +28,18 @@ public:
 private:
   void add(const Region &region) {
     const NodeId node = region.nodes.front();
-    const LoopChoice choice = chooseLoops(graph_, region);
+    const LoopChoice choice = chooseLoops(graph_, region, vectors_);
+    const bool hasSteps = !choice.steps.empty();
     const Operator &op = region.frames ? region.frames->op : *graph_.nodes[node].op;
-    const int64_t firings = region.frames     ? region.frames->firings
-                            : choice.hasSteps ? region.spread->firings
-                                              : 1;
+    const int64_t firings = region.frames ? region.frames->firings
+                            : hasSteps    ? region.spread->firings
+                                          : 1;
     NativeKernel kernel{.name = identifierFrom(op.name),
-                        .ports = choice.hasSteps ? FiringWindows(graph_, node, *region.spread).ports
-                                                 : FiringWindows(graph_, node, op, firings).ports,
+                        .ports = hasSteps ? FiringWindows(graph_, node, *region.spread).ports
+                                          : FiringWindows(graph_, node, op, firings).ports,
                         .cycles = choice.cycles * double(firings)};
-    if (choice.hasSteps)
-      addSteps(op, *region.spread, kernel);
+    if (hasSteps)
+      addSteps(op, *region.spread, choice.steps, kernel);
     if (choice.hasPlainCode) {
       OperatorSource &source = sources_.emplace_back(OperatorSource{&op});
       for (const EdgeId edge : region.inputs)
@@ -47,11 +49,12 @@ private:
     result_.kernels.push_back(std::move(kernel));
   }
 
-  void addSteps(const Operator &op, const Spread &spread, NativeKernel &kernel) {
+  void addSteps(const Operator &op, const Spread &spread, std::span<const LaneStep> steps,
+                NativeKernel &kernel) {
     const auto [entry, isNew] = steps_.try_emplace(&spread);
     if (isNew) {
       entry->second = printNativeSteps(
-          op, spread, fmt::format("{}_{}", kernel.name, result_.kernels.size()), module_);
+          op, spread, steps, fmt::format("{}_{}", kernel.name, result_.kernels.size()), module_);
       result_.stepDefinitions += entry->second.definitions;
     }
     kernel.steps = entry->second.steps;
@@ -81,6 +84,7 @@ private:
   }
 
   const StreamGraph &graph_;
+  Vectors vectors_;
   Module &module_;
   NativeLoops result_;
   std::vector<OperatorSource> sources_;
@@ -91,8 +95,8 @@ private:
 } // namespace
 
 NativeLoops printNativeLoops(const StreamGraph &graph, std::span<const Region *const> regions,
-                             Module &module) {
-  return LoopPrinter(graph, module).run(regions);
+                             Vectors vectors, Module &module) {
+  return LoopPrinter(graph, vectors, module).run(regions);
 }
 
 } // namespace costream

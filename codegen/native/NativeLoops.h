@@ -13,6 +13,6 @@ struct NativeLoops {
 };
 
 NativeLoops printNativeLoops(const StreamGraph &graph, std::span<const Region *const> regions,
-                             Module &module);
+                             Vectors vectors, Module &module);
 
 } // namespace costream

@@ -32,7 +32,7 @@ NativeProgram printNativeProgram(const StreamGraph &graph, const Rates &rates,
     return program;
   Module module(Dialect::Cpp, diags, sites);
   module.declareGlobals(graph.globals);
-  const NativeLoops loops = printNativeLoops(graph, loopedRegions, module);
+  const NativeLoops loops = printNativeLoops(graph, loopedRegions, settings.vectors[0], module);
 
   for (const Vectors vectors : settings.vectors) {
     NativeCode code(vectors, module.tables());
@@ -51,14 +51,16 @@ NativeProgram printNativeProgram(const StreamGraph &graph, const Rates &rates,
     }
     program.variants.push_back({vectors, std::move(kernels)});
     llvm::append_range(program.files, code.files());
-    auto addFile = [&](std::string_view stem, const std::string &definitions, const char *level) {
+    auto addFile = [&](std::string_view stem, const std::string &definitions,
+                       std::vector<std::string> flags) {
       if (!definitions.empty())
         program.files.push_back(makeNativeFile(vectors, stem,
                                                "#include \"runtime/HostOperator.h\"\n",
-                                               module.text() + definitions, {level}));
+                                               module.text() + definitions, std::move(flags)));
     };
-    addFile("looped", loops.definitions, "-O3");
-    addFile("steps", loops.stepDefinitions, "-O2"); // They are unrolled already.
+    addFile("looped", loops.definitions, {"-O3"});
+    // A loop over lanes must be vectorised first, and unrolled only then.
+    addFile("steps", loops.stepDefinitions, {"-O3", "--param=max-completely-peel-times=8"});
   }
   program.tables = module.tables().contents();
   return program;

@@ -2,7 +2,6 @@
 
 #include "codegen/StmtPrinter.h"
 #include "codegen/Text.h"
-#include "partition/DeviceModel.h"
 #include "partition/native/CoreModel.h"
 
 #include <fmt/core.h>
@@ -52,17 +51,18 @@ std::string printStep(const Spread &spread, const Block &code, const Addresses &
 
 } // namespace
 
-NativeSteps printNativeSteps(const Operator &op, const Spread &spread, std::string_view stem,
+NativeSteps printNativeSteps(const Operator &op, const Spread &spread,
+                             std::span<const LaneStep> steps, std::string_view stem,
                              Module &module) {
   NativeSteps result;
   const Addresses addresses = placeVariables(op, spread, result.scratchBytes);
-  for (const Spread::Step &step : spread.steps) {
+  for (const LaneStep &step : steps) {
     const std::string name = fmt::format("{}_step{}", stem, result.steps.size() + 1);
     result.definitions += fmt::format(
         "\n// {} ({}): step {} of {}.\nvoid {}{} {}\n", commentFrom(op.name),
         module.describeLine(op.location), result.steps.size() + 1, spread.steps.size(), name,
         nativeParameters, braced(printStep(spread, step.code, addresses, module)));
-    result.steps.push_back({name, spread.isTeam ? device::maxGroupSize : step.items});
+    result.steps.push_back({name, step.items});
   }
   return result;
 }

@@ -3,7 +3,7 @@
 
 #include "codegen/Module.h"
 #include "codegen/native/NativeCode.h"
-#include "partition/Spread.h"
+#include "partition/native/NestLanes.h"
 
 namespace costream {
 
@@ -14,7 +14,8 @@ struct NativeSteps {
 };
 
 /// The functions are named after `stem`.
-NativeSteps printNativeSteps(const Operator &op, const Spread &spread, std::string_view stem,
+NativeSteps printNativeSteps(const Operator &op, const Spread &spread,
+                             std::span<const LaneStep> steps, std::string_view stem,
                              Module &module);
 
 } // namespace costream

@@ -16,7 +16,9 @@ constexpr int basicRegisters = 16;
 constexpr double cyclesPerLoad = 0.5;
 constexpr double cyclesPerStore = 1;
 /// Counting and branching, and finding the addresses of an instance.
-constexpr double cyclesPerCluster = 2;
+constexpr double cyclesPerCluster = 1;
+/// An operation that is ready often finds its port taken by one that could have waited.
+constexpr double usualDelay = 0.5;
 /// How many operations a core looks ahead for one that is ready.
 constexpr size_t window = 56;
 
@@ -165,7 +167,7 @@ double cyclesWithWaits(const Dataflow &flow, const Lanes &lanes) {
       for (Use operand : term.operands())
         start = std::max(start, ends[operand.term]);
       starts.push_back(start);
-      end = start + timing.latency;
+      end = start + timing.latency + usualDelay;
       now += timing.issue * lanes.registersFor(term.type);
     }
   };
@@ -212,7 +214,7 @@ double cyclesToMove(const RowBlocks &blocks, const Lanes &lanes) {
 
 double cyclesPerCachedByte(int64_t footprint) {
   auto misses = [&](double capacity) { return std::max(0.0, 1 - capacity / double(footprint)); };
-  return misses(firstCacheBytes) / 16 + misses(secondCacheBytes) / 5;
+  return misses(firstCacheBytes) / 16 + misses(secondCacheBytes) / 8;
 }
 
 } // namespace costream::core

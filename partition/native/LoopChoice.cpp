@@ -1,47 +1,36 @@
 #include "partition/native/LoopChoice.h"
 
-#include "ir/Walk.h"
-#include "partition/Spread.h"
 #include "partition/Work.h"
 #include "partition/native/CoreModel.h"
-
-#include <llvm/ADT/STLExtras.h>
 
 namespace costream {
 namespace {
 
 /// A shorter firing is not worth dividing among threads.
 constexpr double leastSharedCycles = 200'000;
-/// What blocking in registers saves, on sums that would otherwise wait for each addition.
-constexpr double gainOfBlocking = 6;
-
-/// Whether a step does several sums of floats side by side. A C++ compiler may not regroup a sum,
-/// and seldom finds the loop to interleave it with.
-bool blocksSums(const Spread::Step &step) {
-  bool sums = false;
-  forEachStmt(step.code, [&](const Stmt &stmt) {
-    const auto *assign = std::get_if<Assign>(&stmt.node);
-    if (!assign || !assign->target->variable || assign->value->kind != Expr::Kind::Apply)
-      return;
-    const Expr &value = *assign->value;
-    sums |= isFloat(value.type.scalar()) && (value.op == Op::Fma || value.op == Op::Add) &&
-            llvm::any_of(value.operands, [&](const ExprRef &operand) {
-              return operand->variable == assign->target->variable;
-            });
-  });
-  return sums && llvm::any_of(step.axes, [](const Spread::Axis &axis) { return axis.run > 1; });
-}
+/// For each sum that no longer waits for the one before, up to four vectors of them.
+constexpr double gainOfInterleaving = 0.9;
 
 } // namespace
 
-LoopChoice chooseLoops(const StreamGraph &graph, const Region &region) {
-  const double cycles =
-      estimateWork(graph.nodes[region.nodes.front()].op->work) * core::cyclesPerScalarOp;
-  const Spread *spread = region.spread.get();
-  if (spread && llvm::any_of(spread->steps, blocksSums))
-    return {.hasPlainCode = false, .hasSteps = true, .cycles = cycles / gainOfBlocking};
-  return {.hasSteps = spread && spread->firings == 1 && cycles >= leastSharedCycles,
-          .cycles = cycles};
+LoopChoice chooseLoops(const StreamGraph &graph, const Region &region, Vectors vectors) {
+  LoopChoice choice{.cycles = estimateWork(graph.nodes[region.nodes.front()].op->work) *
+                              core::cyclesPerScalarOp};
+  if (!region.spread)
+    return choice;
+  int64_t sums = 0;
+  for (const Spread::Step &step : region.spread->steps) {
+    choice.steps.push_back(shapeForLanes(*region.spread, step, vectors));
+    sums = std::max(sums, choice.steps.back().sumsInFlight);
+  }
+  if (sums > 0) {
+    choice.hasPlainCode = false;
+    choice.cycles /=
+        gainOfInterleaving * double(std::min<int64_t>(sums, core::unitOf(vectors).bytes));
+  } else if (region.spread->firings > 1 || choice.cycles < leastSharedCycles) {
+    choice.steps.clear();
+  }
+  return choice;
 }
 
 } // namespace costream

@@ -2,18 +2,19 @@
 #pragma once
 
 #include "partition/Region.h"
+#include "partition/native/NestLanes.h"
 
 namespace costream {
 
 struct LoopChoice {
   /// The firing as it was written, which the C++ compiler vectorises where it can.
   bool hasPlainCode = true;
-  /// The steps of `Region::spread`, which threads can share.
-  bool hasSteps = false;
+  /// Those of `Region::spread`, which threads can share; or none.
+  std::vector<LaneStep> steps;
   double cycles = 0; ///< Of one firing.
 };
 
 /// Needs a `Looped` region.
-LoopChoice chooseLoops(const StreamGraph &graph, const Region &region);
+LoopChoice chooseLoops(const StreamGraph &graph, const Region &region, Vectors vectors);
 
 } // namespace costream

@@ -10,6 +10,7 @@ namespace {
 
 using core::lineBytes;
 
+constexpr int64_t longRowColumns = 512;
 constexpr int64_t longestStrip = 4096;
 /// In each strip: to start a form and to leave its loop, and to start an instance.
 constexpr double cyclesPerCall = 25;
@@ -203,7 +204,8 @@ private:
       if (!buffer.isInScratch())
         continue;
       const auto bytes = double(buffer.columnBytes * lanes_.count);
-      cachedBytes += bytes;
+      // The core's own prefetcher follows a long row.
+      cachedBytes += buffer.columns >= longRowColumns ? bytes / 2 : bytes;
       perStrip +=
           double(buffer.ahead) * bytes / core::unitOf(lanes_.vectors).bytes * cyclesPerKeptVector;
     }

@@ -70,7 +70,8 @@ private:
     if (size.operations > mostOperations)
       return false;
     const bool overlaps = spans_.recomputes(shorter, longer.last);
-    if (!overlaps && size.loads <= core::unitOf(lanes_.vectors).registers / 2)
+    if (!overlaps && size.loads <= core::unitOf(lanes_.vectors).registers / 2 &&
+        size.operations <= mostAtomOperations / 2)
       return true;
     const double together = clustersOf(longer).cycles;
     const double before = clustersOf(shorter).cycles;
