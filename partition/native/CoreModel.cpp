@@ -14,6 +14,8 @@ constexpr int basicRegisters = 16;
 #endif
 
 constexpr double cyclesPerLoad = 0.5;
+/// From a buffer so large that what one cluster loads has left the first cache before the next.
+constexpr double cyclesPerFarLine = 2;
 constexpr double cyclesPerStore = 1;
 /// Counting and branching, and finding the addresses of an instance.
 constexpr double cyclesPerCluster = 1;
@@ -121,10 +123,14 @@ private:
 
   void load(TermId value) {
     const Term &term = form_.flow.terms[value];
-    const bool slides = term.kind == Term::Kind::Load && !wasLoaded_[value] &&
-                        term.offset() >= buffers_[term.source].periodBytes;
-    const double lines = slides ? 1 + double(unitOf(lanes_.vectors).bytes) / lineBytes : 1;
-    traffic_.loads += cyclesPerLoad * lines * sizeOfValue(value);
+    double cycles = cyclesPerLoad;
+    if (term.kind == Term::Kind::Load && !wasLoaded_[value]) {
+      const int64_t periodBytes = buffers_[term.source].periodBytes;
+      const double lines = double(unitOf(lanes_.vectors).bytes) / lineBytes;
+      cycles += term.offset() >= periodBytes ? cyclesPerLoad * lines : 0; // It is not aligned.
+      cycles += double(periodBytes * lanes_.count) > firstCacheBytes ? cyclesPerFarLine * lines : 0;
+    }
+    traffic_.loads += cycles * sizeOfValue(value);
     wasLoaded_[value] = true;
     held_.push_back(value);
   }
