@@ -15,7 +15,7 @@ constexpr int basicRegisters = 16;
 
 constexpr double cyclesPerLoad = 0.5;
 /// From a buffer so large that what one cluster loads has left the first cache before the next.
-constexpr double cyclesPerFarLine = 2;
+constexpr double cyclesPerFarLine = 1.5;
 constexpr double cyclesPerStore = 1;
 /// Counting and branching, and finding the addresses of an instance.
 constexpr double cyclesPerCluster = 1;
@@ -25,7 +25,6 @@ constexpr double usualDelay = 0.5;
 constexpr size_t window = 56;
 
 constexpr double firstCacheBytes = 30 << 10;
-constexpr double secondCacheBytes = 400 << 10;
 
 struct Timing {
   double issue = 0; ///< The cycles for which it keeps others waiting.
@@ -220,7 +219,7 @@ double cyclesToMove(const RowBlocks &blocks, const Lanes &lanes) {
 
 double cyclesPerCachedByte(int64_t footprint) {
   auto misses = [&](double capacity) { return std::max(0.0, 1 - capacity / double(footprint)); };
-  return misses(firstCacheBytes) / 16 + misses(secondCacheBytes) / 8;
+  return misses(firstCacheBytes) / 16 + misses(secondCacheBytes) / 12;
 }
 
 } // namespace costream::core

@@ -7,6 +7,8 @@
 namespace costream::core {
 
 constexpr int64_t lineBytes = 64;
+/// What a kernel can count on having to itself.
+constexpr int64_t secondCacheBytes = 400 << 10;
 
 struct VectorUnit {
   std::string_view name; ///< As `--vectors` has it.

@@ -68,9 +68,14 @@ public:
     findHalos();
     int64_t best = 1;
     double least = HUGE_VAL;
-    for (int64_t tiles = 1; tiles <= longestStrip; tiles *= 2)
-      if (const double cycles = place(tiles); cycles < 0.995 * least)
+    int64_t mostBytes = 0;
+    for (int64_t tiles = 1; tiles <= longestStrip; tiles *= 2) {
+      const double cycles = place(tiles);
+      // The model knows no cache past the second, so that much is as far as a strip may grow.
+      mostBytes = tiles > 1 ? mostBytes : plan_.scratchBytes + core::secondCacheBytes;
+      if (cycles < 0.995 * least && plan_.scratchBytes <= mostBytes)
         std::tie(best, least) = std::pair(tiles, cycles);
+    }
     plan_.cycles = place(best);
   }
 
