@@ -6,7 +6,6 @@
 #include "codegen/StmtPrinter.h"
 #include "codegen/Text.h"
 #include "ir/Walk.h"
-#include "partition/DeviceModel.h"
 #include "partition/Frames.h"
 #include "partition/LoopedShape.h"
 #include "transform/Effects.h"
@@ -15,12 +14,8 @@
 #include <fmt/core.h>
 #include <llvm/ADT/STLExtras.h>
 
-#include <numeric>
-
 namespace costream {
 namespace {
-
-constexpr int usualGroupSize = 64;
 
 bool hasChecks(const Block &code, const Ranges &ranges) {
   bool found = false;
@@ -99,14 +94,11 @@ Kernel printKernel(const StreamGraph &graph, const Region &region, const std::ve
   const Effects effects = effectsOf(op.work);
   const FiringWindows windows(graph, region.nodes.front(), op,
                               region.frames ? region.frames->firings : 1);
-  const int64_t staged = std::reduce(region.stagedBytes.begin(), region.stagedBytes.end());
-  const bool isCrowded = staged * usualGroupSize > device::localMemoryBytes / 2;
   Kernel kernel{.name = identifierFrom(op.name),
                 .description = fmt::format("{} ({}): a work-item for each {}.",
                                            commentFrom(op.name), module.describeLine(op.location),
                                            region.frames ? "frame" : "firing"),
-                .groupSize =
-                    fitGroup(isCrowded ? device::warpSize : usualGroupSize, effects.localBytes),
+                .groupSize = groupSizeOf(op, region.stagedBytes),
                 .itemsPerTile = 1,
                 .ports = windows.ports,
                 .faults = defineCallees(module, op.work)};

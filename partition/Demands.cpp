@@ -1,6 +1,7 @@
 #include "partition/Demands.h"
 
 #include "partition/DeviceModel.h"
+#include "partition/LoopedShape.h"
 #include "partition/Spread.h"
 #include "partition/Tiling.h"
 #include "partition/Work.h"
@@ -41,9 +42,11 @@ Demands ofSteps(const Spread &spread, double firings) {
 /// A work-item for each firing reads its own window, so its accesses seldom share a line.
 Demands ofFirings(const StreamGraph &graph, const Rates &rates, const Region &region) {
   const NodeId node = region.nodes.front();
-  runtime::Demand demand{.arithmetic =
-                             (device::slotsPerItem + estimateWork(graph.nodes[node].op->work)) *
-                             static_cast<double>(rates.repetitions[node])};
+  const Operator &op = *graph.nodes[node].op;
+  runtime::Demand demand =
+      runtime::Demand{.arithmetic = device::slotsPerItem + estimateWork(op.work),
+                      .latency = device::slotsPerGroup / groupSizeOf(op, region.stagedBytes)}
+          .times(static_cast<double>(rates.repetitions[node]));
   size_t port = 0;
   for (const EdgeId edge : llvm::concat<const EdgeId>(region.inputs, region.outputs)) {
     const double bytes = bytesPerIteration(graph, rates, edge);

@@ -27,6 +27,8 @@ constexpr double slotsPerLaunch = speeds.launchSeconds * speeds.slots;
 /// A trip between global and local memory, on top of the global traffic itself.
 constexpr Demand stagedByte{.traffic = 1.8};
 
+/// The device starts one work-group in this time, however little that does.
+constexpr double slotsPerGroup = 21'000;
 /// Starting a work-item, and finding its addresses.
 constexpr double slotsPerItem = 12;
 

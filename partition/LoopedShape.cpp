@@ -8,12 +8,15 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include <bit>
+#include <numeric>
 
 namespace costream {
 namespace {
 
 /// A CPU driver keeps the private memory of a whole work-group on one thread's stack.
 constexpr int64_t privateBytesPerGroup = 256 << 10;
+/// Firings may differ in length, and a group holds its place until the last has ended.
+constexpr int usualGroupSize = 64;
 constexpr int64_t wordBytes = 4;
 /// From here on, no two work-items share a sector of global memory.
 constexpr int64_t leastStagedAdvance = 32;
@@ -46,6 +49,16 @@ std::vector<int64_t> chooseStaging(const StreamGraph &graph, const Node &node) {
 int fitGroup(int wanted, int64_t privateBytes) {
   const int64_t fitting = privateBytesPerGroup / std::max<int64_t>(privateBytes, 1);
   return static_cast<int>(std::bit_floor<uint64_t>(std::clamp<int64_t>(fitting, 1, wanted)));
+}
+
+int groupSizeOf(const Operator &op, const std::vector<int64_t> &stagedBytes) {
+  const int64_t staged = std::reduce(stagedBytes.begin(), stagedBytes.end());
+  int wanted = usualGroupSize;
+  if (staged * usualGroupSize > device::localMemoryBytes / 2)
+    wanted = device::warpSize;
+  else if (staged == 0 && estimateWork(op.work) * usualGroupSize < device::slotsPerGroup)
+    wanted = device::maxGroupSize;
+  return fitGroup(wanted, effectsOf(op.work).localBytes);
 }
 
 void shapeLoopedKernels(const StreamGraph &graph, std::vector<Region> &kernels,
