@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from commands import EXAMPLES, call, compile_examples
-from tables import add_page_option, print_head, print_row, section, significant
+from tables import add_page_option, print_head, print_row, section, significant, times
 
 #: A program, and the way that it is divided.
 RATES = [
@@ -34,8 +34,6 @@ ONE_WAY, EACH_WAY = 55e9, 48e9
 NODE_MEMORY = 400e9
 NODE_NETWORK = 25e9
 FILE_SYSTEM = 1e12
-
-TIMES = "\N{MULTIPLICATION SIGN}"
 
 Figures = dict[str, Any]
 
@@ -128,7 +126,7 @@ def print_rates(rates: Figures) -> None:
     print_head(caption, ["Program", *counts])
     for name, row in rates.items():
         cells = [
-            f"{significant(row[n] / 1e6)} ({row[n] / row[counts[0]]:.1f}{TIMES})" for n in counts
+            f"{significant(row[n] / 1e6)} ({times(row[n] / row[counts[0]])})" for n in counts
         ]
         print_row([name, *cells])
 

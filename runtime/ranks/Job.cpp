@@ -55,7 +55,7 @@ void reportTermination(int signal) {
 } // namespace
 
 void Job::join(Options &options, std::span<const char *const> arguments) {
-  options.isLaunched = launcher_.has_value();
+  options.isLaunched = launcher_ && launcher_->isMpirun;
   if (options.ranks == Options::Ranks::Off)
     launcher_.reset();
   if (!launcher_)

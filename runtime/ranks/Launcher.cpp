@@ -36,8 +36,11 @@ bool read(const char *variable, int &number) {
 
 std::optional<Launcher> Launcher::find() {
   for (const Variables &variables : Launchers) {
-    Launcher launcher{.suitsOpenMpi = &variables == Launchers || !valueOf("PMIX_RANK").empty()};
-    if (read(variables.size, launcher.size) && read(variables.rank, launcher.rank))
+    Launcher launcher{.isMpirun = &variables == Launchers};
+    launcher.suitsOpenMpi = launcher.isMpirun || !valueOf("PMIX_RANK").empty();
+    // A command typed into the shell of `srun --pty` runs once, however many tasks that has.
+    const bool isTyped = &variables == std::end(Launchers) - 1 && std::getenv("SLURM_PTY_PORT");
+    if (!isTyped && read(variables.size, launcher.size) && read(variables.rank, launcher.rank))
       return launcher;
   }
   return std::nullopt;
@@ -48,7 +51,8 @@ bool isBoundByDefault() {
     if (!valueOf(request).empty())
       return false;
   // As in `--map-by slot:PE=4`.
-  const bool countsCores = valueOf("OMPI_MCA_rmaps_base_mapping_policy").find('=') != size_t(-1);
+  const bool countsCores =
+      valueOf("OMPI_MCA_rmaps_base_mapping_policy").find('=') != std::string_view::npos;
   return !countsCores && !valueOf("OMPI_MCA_orte_bound_at_launch").empty();
 }
 

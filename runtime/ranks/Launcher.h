@@ -8,6 +8,7 @@ namespace costream::runtime::ranks {
 struct Launcher {
   int rank = 0;
   int size = 1;
+  bool isMpirun = false; ///< Open MPI's.
   /// Whether Open MPI can find the other ranks.
   bool suitsOpenMpi = false;
 

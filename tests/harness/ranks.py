@@ -31,7 +31,7 @@ composite Main(input stream<short x> In, output stream<float x> Out) {
     work { Mixed[0].x = Sums[0].x % 50 + last + 1000 * n++; last = Sums[0].x % 50; }
   };
   Shares = Divide(Mixed) {
-    init { println("ready"); }
+    init { println("ready"); println(1 / (pole + 1)); }
     work { Shares[0].x = Mixed[0].x + 9 / ((Mixed[0].x + 500) / 1000 % 5000 - pole); }
   };
   Out = Gaps(Shares) {
@@ -233,6 +233,8 @@ def a_failure_is_reported_once(p: Programs, folder: Path) -> None:
         ([*mpirun(3), *good, "--nonsense"], 2, "--nonsense"),
         ([*mpirun(3), *p.filter.command, "--in=none.bin", "--out=out.bin"], 1, "cannot open"),
         ([*mpirun(3), *good[:-1], "--out=/dev/full"], 1, "No space left"),
+        ([*mpirun(3), *good, "--set", "pole=-1"], 1, "filter.cos:14"),
+        ([*mpirun(3), *good, "--set", "pole=-1", "--ranks=batches"], 1, "filter.cos:14"),
         ([*then, *good, "--device=99"], 1, "matches no device"),
         ([*then, *good, "--seed=1"], 2, "only --device and --threads may differ"),
         ([*then, *p.serial.command, *good[2:]], 1, "another executable"),
