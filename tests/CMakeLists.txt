@@ -92,6 +92,7 @@ harness_test(reliability/mishaps mishaps)
 harness_test(reliability/quoting quoting)
 if(COSTREAM_MPI AND OPEN_MPI_FOUND)
   harness_test(ranks ranks)
+  harness_test(generated/ranks differential --ranks --ways=^cpu --seeds=0-5)
 endif()
 harness_test(examples/jobs jobs)
 
