@@ -33,7 +33,8 @@ def gather(path: Path) -> list[str]:
 def resample(path: Path) -> list[str]:
     """Drops inputs, or leaves outputs unwritten and so zero."""
     count = min(path.pop, path.push)
-    origin = f"j * {path.pop // count} + {path.rng.randrange(path.pop // count)}"
+    stride = path.pop // count
+    origin = f"j * {stride} + {path.rng.randrange(path.peek - (count - 1) * stride)}"
     return loop("j", count, path.write(f"j * {path.push // count}", path.read(origin)))
 
 
@@ -144,6 +145,8 @@ def forms_for(path: Path) -> list[Form]:
         forms += [resample] * (20 if path.push > path.pop else 0) + [weighted_sum] * 8
     else:
         forms += [branches, table_lookup] * 2 + [data_dependent_index, data_dependent_loop]
+    if path.pop > path.push:
+        forms += [resample] * 6
     if path.push <= 6:
         forms += [straight_line] * 4 + [forward] * (20 if path.op.results else 2)
     if path.pop == path.push > 1:
