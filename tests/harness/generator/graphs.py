@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from generator import features, spellings
-from generator.forms import Form, forms_for
-from generator.large_forms import LARGE_FORMS
+from generator.forms import Form, forms_for, forward, gather
+from generator.large_forms import LARGE_FORMS, network_stage
 from generator.operators import Operator, Path, Unit, Window
 from generator.text import block, listed, loop
-from generator.values import FLOATS, INT, INTEGERS, Mixer, Token, random_token
+from generator.values import FLOAT, FLOATS, INT, INTEGERS, Mixer, Token, random_token
 
 #: A program keeps to one family of sizes, so most have a period small enough to be tiled.
 SIZE_FAMILIES = [
@@ -26,6 +26,7 @@ SIZE_FAMILIES = [
 ]
 GAINS = [Fraction(g) for g in ["1"] * 9 + ["1/2", "1/2", "2", "2", "1/3", "3", "1/4", "2/3", "1/8"]]
 LARGEST_BLOCK = 400
+COMPLEX = Token(((FLOAT, None), (FLOAT, None)))
 #: With `-D WIDE`, the program computes in `double`, which shows how much its own rounding matters.
 #: Floats that would then take other branches are of the type `single`.
 PRELUDE = ["typedef float single;", "#ifdef WIDE", "#define float double", "#endif"]
@@ -33,6 +34,12 @@ PRELUDE = ["typedef float single;", "#ifdef WIDE", "#define float double", "#end
 
 def is_simple(gain: Fraction) -> bool:
     return gain.numerator <= 8 and gain.denominator <= 16 and gain <= 4
+
+
+def chain(parts: list[str]) -> list[str]:
+    return block(
+        "Out = pipeline(In)", [f"add {part}(k + {n});" for n, part in enumerate(parts)], ";"
+    )
 
 
 @dataclass(frozen=True)
@@ -93,13 +100,20 @@ class Generator:
         return f"stream<Fields{self.tokens.index(token)} s>" if token.is_nested else str(token)
 
     def operator(
-        self, inputs: list[Window], outputs: list[Window], form: Form | None = None
+        self,
+        inputs: list[Window],
+        outputs: list[Window],
+        form: Form | None = None,
+        required: features.Feature | None = None,
     ) -> list[str]:
         """With nothing to read it is a source, and with nothing to write a sink that prints."""
         op, rng = Operator(self.unit, inputs, outputs), self.rng
         sources, results = ([w for w in side if w.size] for side in (inputs, outputs))
         count = rng.choice([1, 1, 2, 2, 3]) * (rng.random() < self.feature_chance)
+        if form and rng.random() < 0.85:  # Most features would keep it from what its form is for.
+            count = 0
         chosen = rng.choices(self.features, k=count) + [features.prints] * (not results)
+        chosen += [required] if required else []
         if not sources:
             op.keep(INT, rng.choice(["random() * 2e9", "(made++ + k) * 1103515245"]))
             op.members.append("int made;")
@@ -135,7 +149,9 @@ class Generator:
     def composite(self, source: Token, result: Token, gain: Fraction, budget: int) -> str:
         """Defines a composite of about `budget` operators that gives `gain` tokens for each one."""
         if budget > 1:
-            structure = self.rng.choices([self.pipeline, self.split_join], [3, 2])[0]
+            structure = self.rng.choices(
+                [self.pipeline, self.split_join, self.sandwich], [18, 12, 1]
+            )[0]
             self.unit.uses.add(structure.__name__)
             return self.define(source, result, structure(source, result, gain, budget))
         if self.large_left:
@@ -147,23 +163,46 @@ class Generator:
     def large(self, source: Token, result: Token, gain: Fraction) -> str:
         self.large_left -= 1
         self.unit.uses.add("large")
+        if self.rng.random() < 0.15 and any(v.type.is_float for v in result.scalars()):
+            return self.transform(source, result, gain)
         large = self.rng.choices(LARGE_FORMS, [form.weight for form in LARGE_FORMS])[0]
         peek, pop = large.rates(self.rng)
-        name = self.single(source, result, peek, pop, pop, large.form)
-        if gain == 1:
-            return name
-        adds = [f"add {name}(k);", f"add {self.composite(result, result, gain, 1)}(k);"]
-        return self.define(source, result, block("Out = pipeline(In)", adds, ";"))
+        parts = [self.single(source, result, peek, pop, pop, large.form)]
+        for size in [2**n for n in range(1, pop.bit_length())] * large.is_staged:
+            parts.append(self.single(result, result, size, size, size, network_stage))
+        if gain != 1:
+            parts.append(self.composite(result, result, gain, 1))
+        return self.define(source, result, chain(parts))
+
+    def transform(self, source: Token, result: Token, gain: Fraction) -> str:
+        """The examples' FFT. At 4,096 points it passes through local memory in slices."""
+        self.unit.uses.add("transform")
+        self.unit.declarations += spellings.fourier_composites()
+        points = self.rng.choice([8, 256, 4096, 4096])
+        parts = [
+            self.single(source, COMPLEX, 1, 1, 1, gather),
+            self.define(COMPLEX, COMPLEX, [f"Out = Fft(In)({points});"]),
+            self.composite(COMPLEX, result, gain, 1),
+        ]
+        return self.define(source, result, chain(parts))
+
+    def sandwich(self, source: Token, result: Token, gain: Fraction, budget: int) -> list[str]:
+        """Puts a copy between two operators that only the host can run."""
+        parts = []
+        for feature in (features.random_numbers, None, features.recursion):
+            windows = [Window("In", source, 1, 1)], [Window("Out", source, 1, 1)]
+            parts.append(self.define(source, source, self.operator(*windows, forward, feature)))
+        return chain([*parts, self.composite(source, result, gain, budget // 2)])
 
     def pipeline(self, source: Token, result: Token, gain: Fraction, budget: int) -> list[str]:
         count = self.rng.randint(2, min(budget, 4))
-        adds = []
+        parts = []
         for left in reversed(range(count)):
             step = self.rng.choice([g for g in GAINS if is_simple(gain / g)]) if left else gain
             token = self.rng.choice(self.tokens) if left else result
-            adds.append(f"add {self.composite(source, token, step, budget // count)}(k + {left});")
+            parts.append(self.composite(source, token, step, budget // count))
             source, gain = token, gain / step
-        return block("Out = pipeline(In)", adds, ";")
+        return chain(parts)
 
     def weights(self, count: int, even: bool) -> list[int]:
         unit = self.size(64)

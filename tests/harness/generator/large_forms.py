@@ -58,6 +58,27 @@ def network(path: Path) -> list[str]:
     return load(path, kind, "a") + stages + store(path, kind, "a")
 
 
+def bit_reversal(path: Path) -> list[str]:
+    reverse = loop("b", path.pop.bit_length() - 1, ["r = 2 * r + (j >> b & 1);"])
+    return loop("j", path.pop, ["int r = 0;", *reverse, *path.write("j", path.read("r"))])
+
+
+def network_stage(path: Path) -> list[str]:
+    """Pairs the two halves of its window, with a weight for each pair."""
+    kind, half = path.any_type(), path.pop // 2
+    factor = f"{weights(path, kind, 1, half)}[0][j]"
+    if kind.is_float:
+        factor = f"(1 + {factor} / 4)"
+    pair = [
+        *path.read("j"),
+        *(
+            Value(f"({v.text} * {factor})", v.type) if v.type == kind else v
+            for v in path.read(f"j + {half}")
+        ),
+    ]
+    return loop("j", half, path.write("j", pair) + path.write(f"j + {half}", pair))
+
+
 def matrix_product(path: Path) -> list[str]:
     kind = path.any_type()
     n = path.rng.choice([d for d in range(4, 49) if path.pop % d == 0])
@@ -97,6 +118,8 @@ class LargeForm:
     weight: int
     pops: list[int]
     overlaps: range = range(1)
+    #: Whether a `network_stage` follows for each power of two up to its size.
+    is_staged: bool = False
 
     def rates(self, rng: random.Random) -> tuple[int, int]:
         pop = rng.choice(self.pops)
@@ -107,7 +130,8 @@ LARGE_FORMS = [
     LargeForm(long_filter, 3, [1], range(300, 900)),
     LargeForm(echoes, 1, [1], range(9_000, 20_000)),
     LargeForm(long_sum, 2, [256, 500, 1024], range(3)),
-    LargeForm(network, 3, [32, 64, 256, 256, 1024, 4096, 8192]),
+    LargeForm(network, 3, [32, 64, 256, 256, 1024, 4096]),
+    LargeForm(bit_reversal, 2, [16, 128, 256, 1024, 4096], is_staged=True),
     LargeForm(matrix_product, 2, [64, 144, 256, 600]),
     LargeForm(permutation, 1, [96 * 160, 128 * 128, 100 * 90]),
     LargeForm(loop_nests, 6, [64, 200, 512, 1080], range(2)),

@@ -13,6 +13,7 @@ import state
 from generator.operators import Operator
 from generator.text import block
 from generator.values import CHAR, FLOAT, INT, Scalar
+from toolchain import ROOT
 
 #: Defines N, H and W, two functions, and an `extern` variable.
 FIRING_PRELUDE = loops.HEAD.splitlines()
@@ -82,6 +83,12 @@ def spelled_state(op: Operator, kind: Scalar) -> None:
     x, y = op.operand(kind), op.keep(kind, "0").text
     work = declare(op, declarations, work)
     op.work += block("", [f"{kind.name} x = {x}, y;", work, f"{y} = y;"])
+
+
+def fourier_composites() -> list[str]:
+    """Defines `Fft`, for tokens whose fields are named as generated ones are."""
+    text = (ROOT / "examples/fourier.cos").read_text()
+    return re.sub(r"\bim\b", "f1", re.sub(r"\bre\b", "f0", text)).splitlines()
 
 
 def random_firing(op: Operator, kind: Scalar) -> tuple[Scalar, str]:
