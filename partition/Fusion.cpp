@@ -28,6 +28,8 @@ constexpr double codeBudget = 30'000;
 constexpr int64_t maxEffort = 30'000'000;
 constexpr int64_t maxProgramTerms = 40'000;
 constexpr int64_t mostNativeTerms = 16'000; ///< In one kernel.
+/// With a firing larger than this in each lane, a tile outgrows every cache. Its loops do better.
+constexpr int64_t mostBytesInLane = 256 << 10;
 /// A frame that takes more code than this has few firings alike, and is better left as a loop.
 constexpr int64_t mostTermsForFrames = 6000;
 /// What a kernel costs besides the terms that its searches visit.
@@ -195,6 +197,10 @@ private:
   }
 
   std::optional<Fused> fuseForCore(Region &region, Period &period) const {
+    const Operator *const alone =
+        region.nodes.size() == 1 ? graph_.nodes[region.nodes[0]].op.get() : nullptr;
+    if (alone && suitsDevice(*alone) && std::ranges::max(period.portBytes) > mostBytesInLane)
+      return std::nullopt;
     const std::shared_ptr<const VectorPlan> plan =
         planVectors(period, settings_.vectors[0], std::min(termsLeft_, mostNativeTerms), settings_);
     if (!plan)

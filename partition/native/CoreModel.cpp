@@ -25,6 +25,7 @@ constexpr double usualDelay = 0.5;
 constexpr size_t window = 56;
 
 constexpr double firstCacheBytes = 30 << 10;
+constexpr double lastCacheBytes = 6 << 20; ///< One core's share.
 
 struct Timing {
   double issue = 0; ///< The cycles for which it keeps others waiting.
@@ -51,7 +52,7 @@ Timing timingOf(const Dataflow &flow, const Term &term, const Lanes &lanes) {
   if (term.kind == Term::Kind::Lookup)
     return {1.5 * each, 20};
   if (isLibraryFunction(term.op))
-    return {lanes.isStrict || term.isExact ? 30 * each : 8.0 * sizeOf(term.type), 30};
+    return {lanes.isStrict || term.isExact ? 30 * each : 4.5 * sizeOf(term.type), 30};
   switch (term.op) {
   case Op::Divide:
   case Op::Remainder: return timingOfDivision(flow, term, each);
@@ -219,7 +220,7 @@ double cyclesToMove(const RowBlocks &blocks, const Lanes &lanes) {
 
 double cyclesPerCachedByte(int64_t footprint) {
   auto misses = [&](double capacity) { return std::max(0.0, 1 - capacity / double(footprint)); };
-  return misses(firstCacheBytes) / 16 + misses(secondCacheBytes) / 12;
+  return misses(firstCacheBytes) / 16 + misses(secondCacheBytes) / 12 + misses(lastCacheBytes) / 2;
 }
 
 } // namespace costream::core

@@ -71,7 +71,7 @@ public:
     int64_t mostBytes = 0;
     for (int64_t tiles = 1; tiles <= longestStrip; tiles *= 2) {
       const double cycles = place(tiles);
-      // The model knows no cache past the second, so that much is as far as a strip may grow.
+      // Where one tile already misses a cache, the model would see little harm in many.
       mostBytes = tiles > 1 ? mostBytes : plan_.scratchBytes + core::secondCacheBytes;
       if (cycles < 0.995 * least && plan_.scratchBytes <= mostBytes)
         std::tie(best, least) = std::pair(tiles, cycles);

@@ -78,7 +78,12 @@ private:
     spans_.atomsOf(shorter);
     const int64_t bytes = spans_.bytesLeftBy(shorter) * lanes_.count;
     const double after = clustersOf({shorter.last + 1, longer.last, shorter.index + 1}).cycles;
-    return together <= before + after + double(bytes) * core::cyclesPerCachedByte(3 * bytes);
+    // A halo takes room in the cache, and each strip copies it.
+    const int64_t halo = overlaps ? spans_.bytesLeftBy(shorter) * spans_.overlapOf(longer.last) : 0;
+    const double copies = double(halo) / core::secondCacheBytes;
+    return together <=
+           before + after +
+               double(bytes) * (1 + copies) * core::cyclesPerCachedByte(3 * bytes + halo);
   }
 
   const Period &period_;

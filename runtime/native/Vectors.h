@@ -80,35 +80,41 @@ COSTREAM_INLINE V ramp(long first, long step) {
   (indicesBelow<lanesOf<V>>());
 }
 
+#define COSTREAM_BY_LANES(name)                                                                    \
+  template <typename V, typename... Others>                                                        \
+  COSTREAM_INLINE V vector_##name(V a, Others... others) {                                         \
+    if constexpr (sizeof(a[0]) == 4)                                                               \
+      return eachLane<V>([](auto... x) { return __builtin_##name##f(x...); }, a, others...);       \
+    else                                                                                           \
+      return eachLane<V>([](auto... x) { return __builtin_##name(x...); }, a, others...);          \
+  }
+
+// Overloads for the widths that have an instruction take the place of this.
+COSTREAM_BY_LANES(fma)
+#define COSTREAM_FMA(scalar, lanes, code)                                                          \
+  COSTREAM_INLINE Vector<scalar, lanes> vector_fma(                                                \
+      Vector<scalar, lanes> a, Vector<scalar, lanes> b, Vector<scalar, lanes> c) {                 \
+    code;                                                                                          \
+    return c;                                                                                      \
+  }
+#if __has_builtin(__builtin_elementwise_fma)
 template <typename V>
 COSTREAM_INLINE V vector_fma(V a, V b, V c) {
-  [[maybe_unused]] constexpr bool isSingle = sizeof(a[0]) == 4;
-#if __has_builtin(__builtin_elementwise_fma)
   return __builtin_elementwise_fma(a, b, c);
-#else
-#ifdef __AVX512F__
-  constexpr int usualRounding = 4;
-  if constexpr (sizeof(V) == 64 && isSingle)
-    return __builtin_ia32_vfmaddps512_mask(a, b, c, -1, usualRounding);
-  else if constexpr (sizeof(V) == 64)
-    return __builtin_ia32_vfmaddpd512_mask(a, b, c, -1, usualRounding);
-  else
-#endif
-#if defined(__FMA__) && defined(__x86_64__)
-      if constexpr (sizeof(V) == 32 && isSingle)
-    return __builtin_ia32_vfmaddps256(a, b, c);
-  else if constexpr (sizeof(V) == 32)
-    return __builtin_ia32_vfmaddpd256(a, b, c);
-  else if constexpr (sizeof(V) == 16 && isSingle)
-    return __builtin_ia32_vfmaddps(a, b, c);
-  else
-#endif
-      if constexpr (isSingle)
-    return eachLane<V>([](auto... x) { return __builtin_fmaf(x...); }, a, b, c);
-  else
-    return eachLane<V>([](auto... x) { return __builtin_fma(x...); }, a, b, c);
-#endif
 }
+#elif defined(__aarch64__)
+COSTREAM_FMA(float, 4, __asm__("fmla %0.4s, %1.4s, %2.4s" : "+w"(c) : "w"(a), "w"(b)))
+COSTREAM_FMA(double, 2, __asm__("fmla %0.2d, %1.2d, %2.2d" : "+w"(c) : "w"(a), "w"(b)))
+#elif defined(__FMA__)
+COSTREAM_FMA(float, 4, c = __builtin_ia32_vfmaddps(a, b, c))
+COSTREAM_FMA(float, 8, c = __builtin_ia32_vfmaddps256(a, b, c))
+COSTREAM_FMA(double, 4, c = __builtin_ia32_vfmaddpd256(a, b, c))
+#ifdef __AVX512F__
+constexpr int usualRounding = 4;
+COSTREAM_FMA(float, 16, c = __builtin_ia32_vfmaddps512_mask(a, b, c, -1, usualRounding))
+COSTREAM_FMA(double, 8, c = __builtin_ia32_vfmaddpd512_mask(a, b, c, -1, usualRounding))
+#endif
+#endif
 
 template <typename V>
 COSTREAM_INLINE V vector_copysign(V a, V b) {
@@ -131,15 +137,6 @@ template <typename V>
 COSTREAM_INLINE V vector_fmax(V a, V b) {
   return b != b ? a : a > b ? a : b; // NOLINT(misc-redundant-expression)
 }
-
-#define COSTREAM_BY_LANES(name)                                                                    \
-  template <typename V, typename... Others>                                                        \
-  COSTREAM_INLINE V vector_##name(V a, Others... others) {                                         \
-    if constexpr (sizeof(a[0]) == 4)                                                               \
-      return eachLane<V>([](auto... x) { return __builtin_##name##f(x...); }, a, others...);       \
-    else                                                                                           \
-      return eachLane<V>([](auto... x) { return __builtin_##name(x...); }, a, others...);          \
-  }
 
 // An instruction's name suits every width, where the compilers' built-in functions do not.
 #ifdef __AVX2__

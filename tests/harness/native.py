@@ -67,9 +67,9 @@ def awkward_values(dtype: str) -> NDArray[Any]:
         limits = [2.0**bits + step for bits in (31, 32, 63, 64) for step in (-200, 0)]
         sizes = [0, 0.49999997, 0.5, 1.5, 2.5, 300.7, 1e-40, np.inf, np.nan, *limits]
         return np.array(sizes + [-size for size in sizes], dtype)
-    limits = np.iinfo(dtype)
+    span = np.iinfo(dtype)
     small = np.array([0, 1, -1, 7, -9, 31, 32, 65, -100]).astype(dtype)
-    return np.concatenate([small, np.array([limits.min, limits.max, limits.max // 3], dtype)])
+    return np.concatenate([small, np.array([span.min, span.max, span.max // 3], dtype)])
 
 
 def compare(
