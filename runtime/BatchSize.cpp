@@ -169,10 +169,7 @@ double preferred(const Load &load, const BatchRequest &request) {
   // A transfer of 16 MiB runs at the link's speed, but filling the device may take more.
   const double transferred = std::max(load.uploaded, load.downloaded);
   const double toFill = load.iterationsPerWorkItem * double(device.computeUnits) * 512;
-  // Each batch waits for its slowest reading thread, so a long run is worth pinning more for.
-  const double least =
-      std::clamp(request.runLength.value_or(0) * transferred / 256, 16 * Mi, 64 * Mi);
-  bound.limit(transferred, std::clamp(toFill * transferred, least, 128 * Mi));
+  bound.limit(transferred, std::clamp(toFill * transferred, 16 * Mi, 128 * Mi));
   bound.limit(load.hostBytes, Gi);
   // The gap between two launches is lost in one that moves 512 MiB.
   bound.limit(load.largestDeviceEdge, 512 * Mi);

@@ -10,6 +10,9 @@
 namespace costream::runtime {
 namespace {
 
+/// A run this short would notice even a look at the cache.
+constexpr double NoticeableSeconds = 2e-3;
+
 PortHome homeOfPorts(const Options &options) {
   return options.bench == Options::Bench::Resident ? PortHome::Device : PortHome::Memory;
 }
@@ -29,18 +32,20 @@ bool leavesDeviceOpen(const Plan &plan, const Options &options) {
 }
 
 std::string fasterDevice(const Plan &plan, const Options &options, const PortFiles *files) {
-  Scenario run{knownHostSpeeds(), options.threads.value_or(availableCores()), homeOfPorts(options)};
+  const int cores = availableCores();
+  Scenario run{{.cores = cores}, options.threads.value_or(cores), homeOfPorts(options)};
   std::optional<double> length;
   if (files && options.bench == Options::Bench::Off) {
     length = lengthOfRun(plan, files, options.iterations.value_or(hasInput(plan) ? Forever : 1));
     run.ports = length ? PortHome::Files : PortHome::Pipes;
   }
-  auto hostWins = [&](const DeviceSpeeds &gpu) {
-    auto secondsAt = [&](const Scenario::Site &site) {
-      return forecast(plan, run.onlyAt(plan, site)).seconds(length.value_or(double(Forever)));
-    };
-    return secondsAt({}) <= secondsAt({gpu});
+  auto secondsAt = [&](const Scenario::Site &site) {
+    return forecast(plan, run.onlyAt(plan, site)).seconds(length.value_or(double(Forever)));
   };
+  auto hostWins = [&](const DeviceSpeeds &gpu) { return secondsAt({}) <= secondsAt({gpu}); };
+  if (secondsAt({}) < NoticeableSeconds)
+    return "host";
+  run.host = knownHostSpeeds();
   if (hostWins(knownGpuSpeeds()))
     return "host";
   const std::unique_ptr<Site> gpu = findGpu(plan);

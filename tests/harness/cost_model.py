@@ -62,19 +62,19 @@ def predictions(machine: Machine) -> None:
 
 
 def choices(machine: Machine) -> None:
-    # The host takes a second for every 1,000 tokens, and the GPU two seconds to start.
-    machine.set_speeds(bytes_of_all_cores=8000, start_seconds=2)
-    expect(machine.runs_on_host(1500), True)
-    expect(machine.runs_on_host(2500), False)
-    expect(machine.runs_on_host(2500, has_gpu=False), True)
-    machine.set_speeds(bytes_of_all_cores=8000, each_way_bytes=2000)
-    expect(machine.runs_on_host(2500), True)
+    # The host takes a second for every million tokens, and the GPU two seconds to start.
+    machine.set_speeds(bytes_of_all_cores=8e6, start_seconds=2)
+    expect(machine.runs_on_host(1_500_000), True)
+    expect(machine.runs_on_host(2_500_000), False)
+    expect(machine.runs_on_host(2_500_000, has_gpu=False), True)
+    machine.set_speeds(bytes_of_all_cores=8e6, each_way_bytes=2e6)
+    expect(machine.runs_on_host(2_500_000), True)
 
 
 def damaged_cache(machine: Machine) -> None:
     for text in ('{"host', '{"host, 1 cores": {"cycles": "fast"}, "GPU: other": 7}'):
         machine.cache.write_text(text)
-        expect(machine.runs_on_host(10), True)
+        expect(machine.runs_on_host(2_500_000, has_gpu=False), True)
     machine.predict("--device=host", "--bench=host")
     expect_in(machine.cache.read_text(), '"bytes_of_one_core"')
 
