@@ -51,8 +51,11 @@ Timing timingOf(const Dataflow &flow, const Term &term, const Lanes &lanes) {
     return {};
   if (term.kind == Term::Kind::Lookup)
     return {1.5 * each, 20};
-  if (isLibraryFunction(term.op))
-    return {lanes.isStrict || term.isExact ? 30 * each : 4.5 * sizeOf(term.type), 30};
+  if (isLibraryFunction(term.op)) {
+    constexpr Op quickest[] = {Op::Sin, Op::Cos, Op::Exp, Op::Exp2, Op::Log, Op::Log2, Op::Log10};
+    const double perByte = llvm::is_contained(quickest, term.op) ? 4 : 10;
+    return {lanes.isStrict || term.isExact ? 30 * each : perByte * sizeOf(term.type), 30};
+  }
   switch (term.op) {
   case Op::Divide:
   case Op::Remainder: return timingOfDivision(flow, term, each);
@@ -127,7 +130,7 @@ private:
     if (term.kind == Term::Kind::Load && !wasLoaded_[value]) {
       const int64_t periodBytes = buffers_[term.source].periodBytes;
       const double lines = double(unitOf(lanes_.vectors).bytes) / lineBytes;
-      cycles += term.offset() >= periodBytes ? cyclesPerLoad * lines : 0; // It is not aligned.
+      cycles += term.offset() >= periodBytes ? cyclesPerLoad : 0; // It is not aligned.
       cycles += double(periodBytes * lanes_.count) > firstCacheBytes ? cyclesPerFarLine * lines : 0;
     }
     traffic_.loads += cycles * sizeOfValue(value);
