@@ -128,8 +128,7 @@ double mostThatFits(const Load &load, const BatchRequest &request) {
 /// tile of a batch is computed twice, and the threads wait for whichever has the most.
 double preferredNatively(const Load &load, double threads, Bound bound) {
   Bound perThread;
-  perThread.limit(std::max(load.largestHostEdge, load.largestDeviceEdge),
-                  threads > 1 ? Mi / 2 : Mi);
+  perThread.limit(std::max(load.largestHostEdge, load.largestDeviceEdge), Mi);
   perThread.limit(load.nativeCycles, 4e6);
   const double tile = load.iterationsPerNativeTile;
   const double fewest =

@@ -1,12 +1,6 @@
 #include "runtime/native/NativeWork.h"
 
 namespace costream::runtime {
-namespace {
-
-/// With several pieces for each thread, one that is slowed holds the others up less.
-constexpr int64_t PiecesPerThread = 8;
-
-} // namespace
 
 NativeWork::NativeWork(const Plan &plan, const HostNodes &hostNodes, Faults &faults, int threads)
     : plan_(plan), hostNodes_(hostNodes), faults_(faults), threads_(threads),
@@ -42,20 +36,17 @@ void NativeWork::runPiece(const Task &task, const TileRunner::Call &call,
 
 void NativeWork::shareTiles(const Task &task, const TileRunner::Call &call,
                             const PortWindows &windows, Interval tiles) {
-  const int64_t worthwhile = tiles.size() / plan_.nativeKernels[task.kernel].leastTiles;
-  workers_.share(tiles.size(), grainFor(tiles.size(), worthwhile),
-                 [&](int64_t begin, int64_t end, int thread) {
-                   runPiece(task, call, windows, {tiles.begin + begin, tiles.begin + end}, thread);
-                 });
+  share(tiles, plan_.nativeKernels[task.kernel].leastTiles,
+        [&](Interval piece, int thread) { runPiece(task, call, windows, piece, thread); });
 }
 
 void NativeWork::shareSteps(const Task &task, const PortWindows &windows, Interval tiles) {
   const TileRunner::Call call = [&](NativeContext &context, auto inputs, auto outputs, int64_t) {
     for (const NativeStep &step : plan_.nativeKernels[task.kernel].steps)
-      workers_.share(step.items, grainFor(step.items, step.items), [&](int64_t begin, int64_t end) {
+      share({0, step.items}, 1, [&](Interval items, int /*thread*/) {
         NativeContext own = context;
-        own.firstItem = begin;
-        own.endItem = end;
+        own.firstItem = items.begin;
+        own.endItem = items.end;
         step.run(stateOf(task), own, inputs, outputs, 1);
       });
   };
@@ -82,10 +73,19 @@ void NativeWork::runSteps(const Task &task, const PortWindows &windows, Interval
   shareTiles(task, call, windows, tiles);
 }
 
-int64_t NativeWork::grainFor(int64_t size, int64_t mostPieces) const {
-  const int64_t rounds = threads_ == 1 ? 1 : std::min(mostPieces / threads_, PiecesPerThread);
-  const int64_t pieces = rounds > 0 ? rounds * threads_ : std::max<int64_t>(mostPieces, 1);
-  return (size + pieces - 1) / pieces;
+/// Long pieces come first, since each computes a halo. Short ones let the threads end together.
+void NativeWork::share(Interval whole, int64_t least,
+                       const std::function<void(Interval piece, int thread)> &job) {
+  if (threads_ == 1 || whole.size() < 2 * least)
+    return job(whole, 0);
+  const int64_t shortest = whole.size() < threads_ * least ? least : (least + 3) / 4;
+  std::vector<int64_t> starts{whole.begin};
+  for (int64_t left = whole.size(); left > 0; left = whole.end - starts.back())
+    starts.push_back(starts.back() +
+                     std::clamp(left / threads_ / 2, std::min(shortest, left), left));
+  workers_.share(std::ssize(starts) - 1, 1, [&](int64_t piece, int64_t /*end*/, int thread) {
+    job({starts[piece], starts[piece + 1]}, thread);
+  });
 }
 
 PortWindow NativeWork::scan(const Task &task, PortWindows windows, Interval tiles) {

@@ -27,8 +27,9 @@ private:
 
   TileRunner &runnerOf(const Task &task, int thread);
   void *stateOf(const Task &task) const { return hostNodes_.stateOf(plan_.indices[task.nodes][0]); }
-  /// For pieces of equal size, as many for one thread as for another.
-  int64_t grainFor(int64_t size, int64_t mostPieces) const;
+  /// Fewer than `least` are not worth a thread.
+  void share(Interval whole, int64_t least,
+             const std::function<void(Interval piece, int thread)> &job);
   void runPiece(const Task &task, const TileRunner::Call &call, const PortWindows &windows,
                 Interval piece, int thread);
   void shareSteps(const Task &task, const PortWindows &windows, Interval tiles);
