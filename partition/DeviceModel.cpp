@@ -12,7 +12,7 @@ constexpr int bankBytes = 4;
 static_assert(banks * bankBytes == lineBytes);
 constexpr int sectorBytes = 32;
 /// For each work-item, when its warp takes one turn at the banks.
-constexpr double trafficPerPass = lineBytes / warpSize;
+constexpr double trafficPerPass = double{lineBytes} / warpSize;
 /// A line in flight also holds a place in a cache that local memory leaves little room for.
 constexpr double trafficPerHeldLine = 0.4 * trafficPerPass;
 /// A load waits far longer than one from local memory, even if it brings few new bytes.
