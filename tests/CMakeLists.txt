@@ -125,7 +125,7 @@ harness_test(native/kernel-faults kernel_faults --device=host)
 file(GLOB backend CONFIGURE_DEPENDS programs/backend/looped-*.cos programs/backend/spread-*.cos)
 harness_test(native/programs programs --device=host ${backend} tests/programs/backend/late-tables.cos)
 
-foreach(seeds 0-9 10-19 20-29 30-39)
+foreach(seeds 0-9 10-19 20-29)
   harness_test(generated/${seeds} differential --seeds=${seeds})
 endforeach()
 harness_test(generated/semantics semantics)

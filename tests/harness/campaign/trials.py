@@ -180,4 +180,4 @@ class Trial:
         for target in dict.fromkeys(way.target for way in ways):
             self.try_target([way for way in ways if way.target == target], flags)
         if with_stats:
-            self.result.stats = self.bench.steps_that_fire(flags)
+            self.result.stats = self.bench.steps_that_fire(["--target=auto", *flags])
