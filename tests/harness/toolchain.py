@@ -102,7 +102,8 @@ class Toolchain:
             ]
         execute([self.costreamc, source, *flags, f"--emit-dir={folder}", "-o", program], scratch)
         native = Runner("compiled", [program, f"--device={self.device}"])
-        has_kernels = self.oclgrind and KERNEL.search((folder / "kernels.cl").read_bytes())
+        kernels = folder / "kernels.cl"  # A test's own flags may ask for --target=cpu.
+        has_kernels = self.oclgrind and kernels.exists() and KERNEL.search(kernels.read_bytes())
         # Oclgrind does not promise correctly rounded division, so strict programs refuse it.
         if not has_kernels or "--fp=strict" in flags:
             return Executable(native, None)

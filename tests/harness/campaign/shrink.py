@@ -118,7 +118,9 @@ def as_test(mismatch: Mismatch, reference: Reference) -> str:
     head = [f"// Found by running `{case.setting.way.command}`, which gave"]
     head += [f"//   {line.replace(':', ' -')}" for line in str(mismatch).splitlines()[:20]]
     head += directives("FLAGS", [f for f in case.setting.flags if f != "--library"])
-    head += directives("ARGS", [*case.setting.args, *case.stimulus.flags()])
+    head += directives(
+        "ARGS", [*case.setting.way.own_args, *case.setting.args, *case.stimulus.flags()]
+    )
     if reference.tolerances:
         head.append(f"// TOLERANCE: {max(reference.tolerances.values()):.2g}")
     data = [line for said in outcome.prints for line in directives("OUTPUT", [said])]

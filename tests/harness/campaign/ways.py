@@ -46,6 +46,12 @@ class Way:
         return "--library" in self.flags
 
     @property
+    def own_args(self) -> list[str]:
+        """What a test with directives must pass to run where this way does."""
+        args = self.command.partition("{program}")[2].format(device="cpu").split()
+        return args + ["--device=host"] * (self.target == "cpu")
+
+    @property
     def is_live(self) -> bool:
         return self.is_library or "--latency" in self.command
 
