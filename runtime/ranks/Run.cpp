@@ -9,14 +9,14 @@
 namespace costream::runtime::ranks {
 namespace {
 
-/// Such as "3 x A, B". Only the leader gets those of all ranks.
+/// Such as "3 x A; B". Only the leader gets those of all ranks.
 std::string listOnLeader(const Job &job, const std::string &own) {
   const std::vector<std::string> names = job.gather(own);
   std::string list;
   std::set<std::string> listed;
   for (const std::string &name : names)
     if (const int64_t count = std::ranges::count(names, name); listed.insert(name).second)
-      list += concat(list.empty() ? "" : ", ", count > 1 ? concat(count, " x ") : "", name);
+      list += concat(list.empty() ? "" : "; ", count > 1 ? concat(count, " x ") : "", name);
   return list;
 }
 
