@@ -102,7 +102,7 @@ private:
     const bool hasResidentPorts = options_.bench == Options::Bench::Resident || sharesQueue();
     Topology topology(plan_, sites_.ofTask, hasResidentPorts ? sites_.devices() : SiteSet(),
                       caller_ && globals.externs().size() > 0);
-    topology.depth += peers_.batchesAway();
+    peers_.widen(topology);
     return topology;
   }
 

@@ -10,8 +10,8 @@ class Peers {
 public:
   virtual ~Peers() = default;
 
-  /// How many more batches must be under way to keep the others busy.
-  virtual int64_t batchesAway() const { return 0; }
+  /// Makes room for the batches that must be under way to keep the others busy.
+  virtual void widen(Topology & /*topology*/) const {}
 
   virtual double sizeBatches(const Plan &plan, const Topology &topology,
                              const BatchRequest &request) {

@@ -2,6 +2,7 @@
 
 #include "runtime/Trace.h"
 
+#include <set>
 #include <utility>
 
 namespace costream::runtime::ranks {
@@ -33,6 +34,36 @@ private:
   };
 
   std::shared_ptr<State> state_ = std::make_shared<State>();
+};
+
+/// A step that ends each batch when its message has. Several may be on their way, and end in any
+/// order.
+class Endings {
+public:
+  Endings(BatchPipeline &pipeline, Pipeline::LaneId lane)
+      : pipeline_(pipeline),
+        step_(pipeline.add(lane, "", [this](const Batch &batch) { add(batch.number); })) {
+    pipeline.leaveOpen(step_);
+  }
+
+  StepId step() const { return step_; }
+
+  /// The message and the step each call it once for a batch, and the later one ends it.
+  void add(int64_t batch) {
+    const std::lock_guard lock(mutex_);
+    if (halfDone_.erase(batch) > 0)
+      pipeline_.finish(step_);
+    else
+      halfDone_.insert(batch);
+  }
+
+  int64_t lastTraced = 0; ///< The spans of one track must not overlap.
+
+private:
+  BatchPipeline &pipeline_;
+  StepId step_;
+  std::mutex mutex_;
+  std::set<int64_t> halfDone_;
 };
 
 /// For edges whose messages another site sees to.
@@ -82,21 +113,22 @@ private:
               void (MessageSteps::*start)(const Message &)) {
     const char *peer = place_.plan.tasks[place_.topology.taskOf[node]].name;
     const int track = place_.trace ? place_.trace->addTrack(concat(verb, peer)) : 0;
-    const StepId step = pipeline_.stepCount();
-    pipeline_.add(lane_, "", [=, this](const Batch &batch) {
+    Endings &endings = endings_.emplace_back(pipeline_, lane_);
+    const StepId begin = pipeline_.add(lane_, "", [=, this, &endings](const Batch &batch) {
       const auto [rank, bytes] = findCrossing_(edge, batch);
       if (bytes.empty())
-        return pipeline_.finish(step);
-      auto done = [=, this, number = batch.number, begun = now()] {
+        return endings.add(batch.number);
+      auto done = [=, this, &endings, number = batch.number, begun = now()] {
+        const int64_t since = std::max(begun, std::exchange(endings.lastTraced, now()));
         if (place_.trace)
-          place_.trace->addSpan(track, "message", number, begun, now());
-        pipeline_.finish(step);
+          place_.trace->addSpan(track, "message", number, since, endings.lastTraced);
+        endings.add(number);
       };
       (this->*start)({rank, edge, place_.hostBuffers[edge]->share(batch.number, bytes.begin),
                       bytes.size(), lifetime_.guard(done)});
     });
-    pipeline_.leaveOpen(step);
-    return {step, step};
+    pipeline_.require(endings.step(), begin);
+    return {begin, endings.step()};
   }
 
   bool canFault() const { return place_.plan.faultSites.size() > 0; }
@@ -124,7 +156,8 @@ private:
   Workplace place_;
   Messenger &messenger_;
   CrossingFinder findCrossing_;
-  Lifetime lifetime_; ///< It ends first.
+  std::deque<Endings> endings_; ///< For each cut edge.
+  Lifetime lifetime_;           ///< It ends first.
 };
 
 class Elsewhere final : public Site {

@@ -84,19 +84,20 @@ void Messenger::receive(int from, int32_t edge, HostMemory bytes, int64_t size, 
 /// A transfer owns its memory, which a failed run could otherwise free while a peer reads it.
 void Messenger::transfer(bool sends, int peer, int32_t edge, HostMemory bytes, int64_t size,
                          Done done) {
-  const int piece = int(std::min(size, BytesPerTransfer));
-  Done goOn = [=, this, done = std::move(done)] {
+  const auto pieces = std::make_shared<int64_t>((size - 1) / BytesPerTransfer + 1);
+  const Done endPiece = [this, pieces, bytes, done = std::move(done)] {
     const Lock lock(mutex_);
-    if (piece < size)
-      transfer(sends, peer, edge, HostMemory(bytes, bytes.get() + piece), size - piece, done);
-    else
+    if (--*pieces == 0)
       done();
   };
-  enqueue([=, this, start = bytes.get(), goOn = std::move(goOn)] {
-    if (sends)
-      transport_->send(peer, FirstEdgeTag + edge, start, piece, goOn);
-    else
-      transport_->receive(peer, FirstEdgeTag + edge, start, piece, goOn);
+  enqueue([=, this, bytes = std::move(bytes)] {
+    for (int64_t offset = 0; offset < size; offset += BytesPerTransfer) {
+      const int piece = int(std::min(size - offset, BytesPerTransfer));
+      if (sends)
+        transport_->send(peer, FirstEdgeTag + edge, bytes.get() + offset, piece, endPiece);
+      else
+        transport_->receive(peer, FirstEdgeTag + edge, bytes.get() + offset, piece, endPiece);
+    }
   });
 }
 

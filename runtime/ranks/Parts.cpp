@@ -1,7 +1,9 @@
 #include "runtime/ranks/Parts.h"
 
+#include "runtime/model/Estimate.h"
 #include "runtime/ranks/Elsewhere.h"
 
+#include <cmath>
 #include <future>
 #include <utility>
 
@@ -10,6 +12,11 @@ namespace {
 
 /// A worker receives one batch, computes one and sends one, and has the next waiting.
 constexpr int64_t BatchesAtWorker = 4;
+/// Where every core computes, the thread that moves messages may wait milliseconds for its turn. So
+/// a batch is either long or large beside that, and a cut stream holds a few more of them.
+constexpr double AmpleSeconds = 0.01;
+constexpr double AmpleBytes = 8 << 20;
+constexpr int64_t BatchesInMessages = 3;
 constexpr int Nobody = -1;
 
 /// What the leader tells a follower about a batch.
@@ -28,6 +35,7 @@ struct Order {
 /// The batch sizes that suit one part.
 struct Sizes {
   double preferred = 0;
+  double ample = 0; ///< Large enough to hide the delay of messages.
   double most = 0;
   bool isForGpu = false;
 };
@@ -49,14 +57,23 @@ public:
     return runtime::execute(plan_, run_.options, files, sites, run_.trace, *this);
   }
 
+  void widen(Topology &topology) const final {
+    topology.depth += BatchesInMessages;
+    if (roster_.deals() && self_ == Leader)
+      topology.depth += BatchesAtWorker * std::ssize(roster_.followers);
+    for (size_t id = 0; id < plan_.edges.size(); ++id)
+      if (isCut(plan_.edges[id]))
+        topology.edges[id].hostSlots += BatchesInMessages;
+  }
+
   double sizeBatches(const Plan &plan, const Topology &topology,
                      const BatchRequest &request) final {
-    topology_ = &topology;
     crossings_.resize(topology.depth);
     BatchRequest largest = request;
     largest.expansion = INT64_MAX;
     largest.hasRoom = BatchRequest().hasRoom; // Asking would allocate that much.
     return agreeOn({chooseBatchSize(plan, topology, request),
+                    request.expansion ? 0 : ampleSize(request.runLength),
                     chooseBatchSize(plan, topology, largest),
                     request.device && request.device->isGpu});
   }
@@ -64,7 +81,8 @@ public:
 protected:
   virtual double agreeOn(Sizes own) = 0;
 
-  int rankOf(int32_t node) const { return roster_.rankOfTask[topology_->taskOf[node]]; }
+  int rankOf(int32_t node) const { return roster_.rankOfTask[taskOf_[node]]; }
+  size_t depth() const { return crossings_.size(); }
 
   /// A worker has nothing from earlier batches, so it gets a window's overlap too.
   void findCrossings(int64_t number, const Order &order) {
@@ -91,9 +109,28 @@ protected:
   Messenger &messenger_;
   const Roster &roster_;
   int self_;
-  const Topology *topology_ = nullptr;
 
 private:
+  bool isCut(const Edge &edge) const {
+    return (rankOf(edge.from) == self_) != (rankOf(edge.to) == self_);
+  }
+
+  double ampleSize(std::optional<double> runLength) const {
+    double seconds = 0;
+    for (size_t task = 0; task < plan_.tasks.size(); ++task)
+      if (roster_.rankOfTask[task] == self_)
+        seconds += secondsOnHost(plan_, plan_.tasks[task], {}, availableCores());
+    double batchesInIteration = seconds / AmpleSeconds;
+    for (const Edge &edge : plan_.edges)
+      if (isCut(edge))
+        batchesInIteration =
+            std::max(batchesInIteration, bytesPerIteration(plan_, edge) / AmpleBytes);
+    if (runLength) // A short run must still reach every rank.
+      batchesInIteration = std::max(batchesInIteration, double(depth()) / *runLength);
+    return std::floor(1 / batchesInIteration);
+  }
+
+  std::vector<int32_t> taskOf_ = tasksOfNodes(plan_);
   std::vector<std::vector<Crossing>> crossings_; ///< For each batch under way, and each edge.
 };
 
@@ -101,10 +138,6 @@ class LeadingPart final : public Part {
 public:
   LeadingPart(const Run &run, const Roster &roster)
       : Part(run, roster, Leader), wasFinished_(plan_.nodes.size()) {}
-
-  int64_t batchesAway() const override {
-    return roster_.deals() ? BatchesAtWorker * std::ssize(roster_.followers) : 0;
-  }
 
   void initialise(HostNodes &nodes, uint64_t seed) override {
     nodes.initialise(seed);
@@ -143,16 +176,18 @@ public:
 private:
   /// A GPU needs larger batches than the host likes, and loses more without them.
   double agreeOn(Sizes own) override {
-    told_.resize(topology_->depth);
+    told_.resize(depth());
     for (const int rank : roster_.followers) {
       const auto other = messenger_.await(rank, Topic::Report)->take<Sizes>();
       if (other.isForGpu == own.isForGpu)
         own.preferred = std::min(own.preferred, other.preferred);
       else if (other.isForGpu)
         own.preferred = other.preferred;
-      own = {own.preferred, std::min(own.most, other.most), own.isForGpu || other.isForGpu};
+      own.ample = std::min(own.ample, other.ample);
+      own.most = std::min(own.most, other.most);
+      own.isForGpu |= other.isForGpu;
     }
-    const double size = std::min(own.preferred, own.most);
+    const double size = std::min(std::max(own.preferred, own.ample), own.most);
     tellFollowers(Note::of(size));
     return size;
   }
