@@ -3,6 +3,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include <bit>
+#include <set>
 
 namespace costream::core {
 namespace {
@@ -17,10 +18,12 @@ constexpr double cyclesPerLoad = 0.5;
 /// From a buffer so large that what one cluster loads has left the first cache before the next.
 constexpr double cyclesPerFarLine = 1.5;
 constexpr double cyclesPerStore = 1;
-/// Counting and branching, and finding the addresses of an instance.
-constexpr double cyclesPerCluster = 1;
+/// To find it for an instance. Counting and branching cost as much again.
+constexpr double cyclesPerPointer = 0.5;
 /// An operation that is ready often finds its port taken by one that could have waited.
 constexpr double usualDelay = 0.5;
+/// Long straight code strains the caches of instructions, and the compiler's choice of registers.
+constexpr double termsThatHalveSpeed = 7000;
 /// How many operations a core looks ahead for one that is ready.
 constexpr size_t window = 56;
 
@@ -160,6 +163,21 @@ private:
   Traffic traffic_;
 };
 
+/// Loads share a pointer if they stay the same rows and columns apart in every instance.
+size_t countPointers(const VectorForm &form, const std::vector<Buffer> &buffers) {
+  std::set<Column> patterns;
+  for (auto [term, offsets] : llvm::zip(form.flow.terms, form.leaves)) {
+    if (term.kind != Term::Kind::Load)
+      continue;
+    const int64_t period = buffers[term.source].periodBytes;
+    Column pattern{term.source};
+    for (const int64_t offset : offsets)
+      pattern.insert(pattern.end(), {offset - offsets[0], offset / period - offsets[0] / period});
+    patterns.insert(std::move(pattern));
+  }
+  return patterns.size();
+}
+
 /// Runs the operations a few times over, since one cluster overlaps with the next.
 double cyclesWithWaits(const Dataflow &flow, const Lanes &lanes) {
   std::vector<double> starts;
@@ -210,7 +228,9 @@ double simulate(const VectorForm &form, const Lanes &lanes, const std::vector<Bu
   const double arithmetic = cyclesWithWaits(form.flow, lanes);
   const double most = std::max({arithmetic, loads, stores});
   // The ports never overlap perfectly.
-  return cyclesPerCluster + most + (arithmetic + loads + stores - most) / 4;
+  return cyclesPerPointer * double(1 + countPointers(form, buffers)) +
+         (most + (arithmetic + loads + stores - most) / 4) *
+             (1 + double(form.flow.size()) / termsThatHalveSpeed);
 }
 
 double cyclesToMove(const RowBlocks &blocks, const Lanes &lanes) {
@@ -223,7 +243,7 @@ double cyclesToMove(const RowBlocks &blocks, const Lanes &lanes) {
 
 double cyclesPerCachedByte(int64_t footprint) {
   auto misses = [&](double capacity) { return std::max(0.0, 1 - capacity / double(footprint)); };
-  return misses(firstCacheBytes) / 16 + misses(secondCacheBytes) / 12 + misses(lastCacheBytes) / 2;
+  return misses(firstCacheBytes) / 26 + misses(secondCacheBytes) / 24 + misses(lastCacheBytes) / 2;
 }
 
 } // namespace costream::core

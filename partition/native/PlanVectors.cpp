@@ -19,7 +19,7 @@ constexpr int64_t mostRepeats = 16;
 /// Bounds the time that trying a longer period takes.
 constexpr int64_t mostRepeatedTerms = 50'000;
 /// A longer period makes larger tiles and more code, so it must gain this much.
-constexpr double worthwhile = 0.95;
+constexpr double worthwhile = 0.88;
 /// For the regions that the OpenCL side chose, after which searches take what they have.
 constexpr int64_t effortForAllRegions = 20'000'000;
 constexpr double cyclesPerCarriedWord = 14;
