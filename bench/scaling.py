@@ -125,9 +125,7 @@ def print_rates(rates: Figures) -> None:
     caption = "M input tokens/s by the number of ranks, and the speed-up over the first column:"
     print_head(caption, ["Program", *counts])
     for name, row in rates.items():
-        cells = [
-            f"{significant(row[n] / 1e6)} ({times(row[n] / row[counts[0]])})" for n in counts
-        ]
+        cells = [f"{significant(row[n] / 1e6)} ({times(row[n] / row[counts[0]])})" for n in counts]
         print_row([name, *cells])
 
 
