@@ -41,7 +41,7 @@ std::vector<int> coresOfProcess(pid_t process) {
 Seat Seat::ofThisProcess() {
   char name[HOST_NAME_MAX + 1] = {};
   gethostname(name, HOST_NAME_MAX);
-  return {name, coresOfProcess(0), coresOfProcess(isBoundByDefault() ? getppid() : 0)};
+  return {name, coresOfProcess(0), coresOfProcess(isBoundByDefault() ? processOfMpirun() : 0)};
 }
 
 std::vector<int> coresOf(const std::vector<Seat> &seats, int rank) {

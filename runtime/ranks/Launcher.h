@@ -3,6 +3,8 @@
 
 #include <optional>
 
+#include <sys/types.h>
+
 namespace costream::runtime::ranks {
 
 struct Launcher {
@@ -12,11 +14,15 @@ struct Launcher {
   /// Whether Open MPI can find the other ranks.
   bool suitsOpenMpi = false;
 
-  /// Nothing, unless `mpirun`, `mpiexec` or `srun` started this process.
+  /// Nothing, unless `mpirun`, `mpiexec` or `srun` started this process, itself or through a
+  /// script.
   static std::optional<Launcher> find();
 };
 
 /// Whether `mpirun` bound this process to some cores without being asked to.
 bool isBoundByDefault();
+
+/// `mpirun`, or its daemon on another machine, whatever scripts lie between.
+pid_t processOfMpirun();
 
 } // namespace costream::runtime::ranks

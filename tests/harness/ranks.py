@@ -85,6 +85,17 @@ composite Main(input stream<short x> In, output stream<int x> Out) {
 GAIN = """#include <stdio.h>
 int gain(void) { FILE *f = fopen("calls", "a"); fputc('.', f); fclose(f); return 3; }
 """
+# An MPI program whose rank 0 runs its arguments as a command.
+PARENT = """
+import ctypes, os, subprocess, sys
+mpi = ctypes.CDLL("libmpi.so.40", ctypes.RTLD_GLOBAL)
+mpi.MPI_Init(None, None)
+if os.environ["OMPI_COMM_WORLD_RANK"] == "0":
+    subprocess.run(sys.argv[1:], check=True)
+mpi.MPI_Finalize()
+"""
+#: A script that stays the parent of its command.
+WRAPPER = ("sh", "-c", '"$@"; exit $?', "sh")
 
 
 @dataclass(frozen=True)
@@ -264,6 +275,21 @@ def copies_never_share_an_output(p: Programs, folder: Path) -> None:
         raise Failure("the program links MPI")
 
 
+def only_scripts_pass_their_rank_on(p: Programs, folder: Path) -> None:
+    write_input(folder / "in.bin")
+    command = [*p.filter.command, "--in=in.bin", "--out=out.bin"]
+    compare([*mpirun(2), sys.executable, "-c", PARENT, *WRAPPER], command, folder, "running on the")
+    compare([*mpirun(2), *WRAPPER], command, folder, "running on 2 ranks")
+
+
+def a_script_does_not_keep_the_default_binding(p: Programs, folder: Path) -> None:
+    write_input(folder / "in.bin")
+    execute([p.tools.costreamc, p.sources / "filter.cos", "--target=cpu", "-o", "native"], folder)
+    command = ["./native", "--in=in.bin", "--out=out.bin"]
+    alone = execute(command, folder).stderr
+    expect_in(execute([*mpirun(1), *WRAPPER, *WRAPPER, *command], folder).stderr, alone)
+
+
 def benchmarks_and_traces_cover_all_ranks(p: Programs, folder: Path) -> None:
     for program, how in ((p.filter, "ranges"), (p.serial, "stages")):
         flags = ["--bench=host", "--trace=t.json", *([f"--ranks={how}"] if how == "stages" else [])]
@@ -294,6 +320,8 @@ TESTS = (
     a_dead_rank_ends_the_job,
     a_failure_is_reported_once,
     copies_never_share_an_output,
+    only_scripts_pass_their_rank_on,
+    a_script_does_not_keep_the_default_binding,
     benchmarks_and_traces_cover_all_ranks,
     neighbours_take_different_devices,
 )
