@@ -10,6 +10,7 @@
 
 #include <fstream>
 
+#include <sys/file.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -77,6 +78,25 @@ bool addToCache(const std::string &name, json entry) {
   }
 }
 
+/// Processes that measured at once, such as the ranks of a job, would slow each other, and every
+/// later run would believe their figures.
+class TurnToMeasure {
+public:
+  TurnToMeasure() {
+    if (!canKeepSpeeds())
+      return;
+    lock_ = open(cacheFile().replace_extension("lock").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC,
+                 S_IRUSR | S_IWUSR);
+    flock(lock_, LOCK_EX);
+  }
+  ~TurnToMeasure() { close(lock_); }
+  TurnToMeasure(const TurnToMeasure &) = delete;
+  TurnToMeasure &operator=(const TurnToMeasure &) = delete;
+
+private:
+  int lock_ = -1;
+};
+
 template <typename Speeds, size_t N>
 std::optional<Speeds> fromJson(const json &entry, const Parameter<Speeds> (&parameters)[N]) {
   Speeds speeds;
@@ -92,7 +112,11 @@ std::optional<Speeds> fromJson(const json &entry, const Parameter<Speeds> (&para
 template <typename Speeds, size_t N>
 Speeds recallOrMeasure(const std::string &name, const Parameter<Speeds> (&parameters)[N],
                        const std::function<Speeds()> &measure) {
-  if (const std::optional<Speeds> known = fromJson(readCache()[name], parameters))
+  auto recall = [&] { return fromJson(readCache()[name], parameters); };
+  if (const std::optional<Speeds> known = recall())
+    return *known;
+  const TurnToMeasure turn;
+  if (const std::optional<Speeds> known = recall())
     return *known;
   const Speeds speeds = measure();
   json entry;

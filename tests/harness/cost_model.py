@@ -2,6 +2,7 @@
 
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -79,11 +80,20 @@ def damaged_cache(machine: Machine) -> None:
     expect_in(machine.cache.read_text(), '"bytes_of_one_core"')
 
 
+def runs_at_once_measure_once(machine: Machine) -> None:
+    machine.cache.unlink()
+    flags = ("--device=host", "--bench=host")
+    with ThreadPoolExecutor() as pool:
+        runs = [pool.submit(machine.predict, *flags) for _ in range(3)]
+    expect({run.result() for run in runs}, {machine.predict(*flags)})
+
+
 def speeds(session: Session) -> None:
     machine = Machine(session)  # Measuring takes seconds, so these share it.
     predictions(machine)
     choices(machine)
     damaged_cache(machine)
+    runs_at_once_measure_once(machine)
 
 
 def parameters(session: Session) -> None:
