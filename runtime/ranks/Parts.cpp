@@ -72,10 +72,10 @@ public:
     BatchRequest largest = request;
     largest.expansion = INT64_MAX;
     largest.hasRoom = BatchRequest().hasRoom; // Asking would allocate that much.
-    return agreeOn({chooseBatchSize(plan, topology, request),
-                    request.expansion ? 0 : ampleSize(request.runLength),
-                    chooseBatchSize(plan, topology, largest),
-                    request.device && request.device->isGpu});
+    return agreeOn(
+        {chooseBatchSize(plan, topology, request),
+         request.expansion || roster_.followers.empty() ? 0 : ampleSize(request.runLength),
+         chooseBatchSize(plan, topology, largest), request.device && request.device->isGpu});
   }
 
 protected:

@@ -19,12 +19,14 @@ public:
       : plan_(plan), taskOf_(tasksOfNodes(plan)), ranks_(ranks), cores_(cores),
         hasGpu_(std::ranges::any_of(sites.all, &Site::isGpu)) {}
 
+  Roster leaderAlone() const { return {std::vector(plan_.tasks.size(), Leader)}; }
+
   /// The parts of the finest placement that there are ranks for.
   Roster inStages() const {
     const Placement *finest = nullptr;
     for (const Placement &placement : plan_.onRanks)
       finest = placement.parts <= ranks_ ? &placement : finest;
-    Roster roster{std::vector(plan_.tasks.size(), Leader)};
+    Roster roster = leaderAlone();
     if (!finest)
       return roster;
     const List<int32_t> partOf = plan_.indices[finest->partOfTask];
@@ -109,8 +111,11 @@ private:
       const int32_t to = taskOf_[edge.to];
       if (roster.rankOfTask[from] == roster.rankOfTask[to])
         continue;
-      add(from, &Load::sent, bytesPerIteration(plan_, edge) / LinkSpeed);
-      add(to, &Load::received, bytesPerIteration(plan_, edge) / LinkSpeed);
+      const double bytes = bytesPerIteration(plan_, edge);
+      add(from, &Load::sent, bytes / LinkSpeed);
+      add(to, &Load::received, bytes / LinkSpeed);
+      for (const int32_t end : {from, to}) // One loads the bytes, and the other stores them.
+        add(end, &Load::cores, bytes / HostSpeeds().bytesOfOneCore / cores_);
     }
     return std::ranges::max(loads, {}, &Load::seconds).seconds();
   }
@@ -128,11 +133,10 @@ Roster makeRoster(const Plan &plan, const Sites &sites, int ranks, const Options
   const Rostering rostering(plan, sites, ranks, options.threads.value_or(availableCores()));
   const Roster stages = rostering.inStages();
   const Roster turns = rostering.inTurns();
-  if (!turns.deals() || options.ranks == Options::Ranks::Stages)
-    return stages;
-  if (stages.followers.empty() || options.ranks == Options::Ranks::Batches)
-    return turns;
-  return rostering.faster(turns, stages);
+  if (options.ranks != Options::Ranks::Auto)
+    return turns.deals() && options.ranks == Options::Ranks::Batches ? turns : stages;
+  return rostering.faster(rostering.leaderAlone(),
+                          turns.deals() ? rostering.faster(turns, stages) : stages);
 }
 
 bool needsOrder(const Plan &plan, const Task &task) {

@@ -82,6 +82,14 @@ composite Main(input stream<short x> In, output stream<int x> Out) {
   };
 }
 """
+# It takes little more than a copy, or a thousand times that.
+ROUNDS = """
+composite Main(input stream<short x> In, output stream<short x> Out) {
+  Out = Square(In) {
+    work { unsigned s = In[0].x; for (int k = 0; k < %d; k++) s = s * s + 3; Out[0].x = s; }
+  };
+}
+"""
 GAIN = """#include <stdio.h>
 int gain(void) { FILE *f = fopen("calls", "a"); fputc('.', f); fclose(f); return 3; }
 """
@@ -194,6 +202,15 @@ def batches_and_stages_give_one_ranks_answers(p: Programs, folder: Path) -> None
             compare(mpirun(3), faulty, folder, f"in {how}", status=1)
     command = [*p.serial.command, "--in=in.bin", "--out=out.bin", "-i", "300"]
     compare(mpirun(2), command, folder, "2 ranks")
+
+
+def tokens_move_only_if_that_pays(p: Programs, folder: Path) -> None:
+    write_input(folder / "in.bin")
+    command = ["./app", "--in=in.bin", "--out=out.txt", "--threads=1"]
+    for rounds, how in ((1, "no work for 1 of them"), (1000, "in batches")):
+        (folder / "app.cos").write_text(ROUNDS % rounds)
+        execute([p.tools.costreamc, "app.cos", "--target=cpu"], folder)
+        compare(mpirun(2), command, folder, how)
 
 
 def host_functions_run_once(p: Programs, folder: Path) -> None:
@@ -315,6 +332,7 @@ TESTS = (
     ranges_end_at_the_first_failure,
     ranks_that_see_other_files_use_the_leaders,
     batches_and_stages_give_one_ranks_answers,
+    tokens_move_only_if_that_pays,
     host_functions_run_once,
     pipes_stay_live,
     a_dead_rank_ends_the_job,
