@@ -67,6 +67,8 @@ std::string printMathCall(Dialect dialect, Op op, Scalar type,
     name = "fabs";
   if (dialect == Dialect::OpenCL)
     return printCall(name, operands);
+  if (op == Op::Min || op == Op::Max)
+    return printCall(helperName(op, type), operands);
   return printCall(fmt::format("__builtin_{}{}", name, type == Scalar::F32 ? "f" : ""), operands);
 }
 

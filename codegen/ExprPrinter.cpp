@@ -111,7 +111,14 @@ std::string ExprPrinter::printVariable(const Variable &variable) {
   if (isGlobal && module_.dialect() == Dialect::Cpp) {
     if (!std::exchange(hasGlobals_, true))
       constants_ += fmt::format("{0} &globals = *({0} *)context.globals;\n", Module::globalsType);
-    return "globals." + module_.nameOf(variable);
+    std::string member = "globals." + module_.nameOf(variable);
+    if (!module_.hasFixedGlobals() || !variable.type.isScalar())
+      return member;
+    // The C++ compiler will not vectorise a load that only some firings reach.
+    if (!names_.contains(&variable))
+      constants_ +=
+          fmt::format("const {} = {};\n", module_.declare(variable.type, name(variable)), member);
+    return name(variable);
   }
   if (isGlobal && !names_.contains(&variable))
     constants_ += bindLate(variable, module_.lateTables().add(variable));

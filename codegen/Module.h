@@ -54,6 +54,9 @@ public:
   static constexpr std::string_view globalsType = "GlobalVariables";
   /// Fixes their order, so that several modules agree on it.
   void declareGlobals(std::span<const VariableRef> globals);
+  /// Says that no global changes while this module's code runs, as is so for kernels.
+  void fixGlobals() { hasFixedGlobals_ = true; }
+  bool hasFixedGlobals() const { return hasFixedGlobals_; }
   /// Needs a `Global` or an `Extern`, and gives its member of `globalsType`.
   const std::string &nameOf(const Variable &global);
   const std::string &nameOf(const Function &function);
@@ -88,6 +91,7 @@ private:
   std::string globals_;
   std::string declarations_;
   std::string definitions_;
+  bool hasFixedGlobals_ = false;
 };
 
 } // namespace costream

@@ -98,6 +98,29 @@ std::string printExtreme(Op comparison, Scalar type) {
                      spellingOf(comparison));
 }
 
+/// In place of `fmin` and `fmax`, whose calls are slow and keep a loop from being vectorised. In
+/// scalar code, each `asm` holds GCC to one instruction for the order and a branch for the NaN.
+std::string printMinOrMax(Op op, Scalar type, bool vectorises) {
+  constexpr std::string_view forVectors = R"(static inline {0} {1}({0} a, {0} b) {{
+  const {0} ordered = b {2} a ? b : a;
+  return a != a ? b : ordered;
+}}
+)";
+  constexpr std::string_view forScalars = R"(static inline {0} {1}({0} a, {0} b) {{
+  __asm__("" : "+x"(b));
+  {0} result = b {2} a ? b : a;
+  __asm__("" : "+x"(result));
+  if (__builtin_expect(a != a, 0)) {{
+    result = b;
+    __asm__ volatile("" : "+x"(result));
+  }}
+  return result;
+}}
+)";
+  return fmt::format(fmt::runtime(vectorises ? forVectors : forScalars),
+                     typeName(Dialect::Cpp, type), helperName(op, type), op == Op::Min ? '<' : '>');
+}
+
 struct Check {
   std::string name;
   std::string_view type;
@@ -154,7 +177,7 @@ bool usesDoubles(std::string_view code) {
   return llvm::any_of(words, [](const auto &word) { return isDouble(word.getKey()); });
 }
 
-std::string printPrelude(Dialect dialect, std::string_view code) {
+std::string printPrelude(Dialect dialect, std::string_view code, bool vectorises) {
   std::string text;
   if (dialect == Dialect::OpenCL) {
     text += "#pragma OPENCL FP_CONTRACT OFF\n";
@@ -174,10 +197,14 @@ std::string printPrelude(Dialect dialect, std::string_view code) {
       if (words.contains(saturationName(from, type)))
         text += printSaturation(dialect, from, type);
   }
-  for (const Scalar type : {Scalar::F32, Scalar::F64})
+  for (const Scalar type : {Scalar::F32, Scalar::F64}) {
+    for (const Op op : {Op::Min, Op::Max})
+      if (words.contains(helperName(op, type)))
+        text += printMinOrMax(op, type, vectorises);
     for (const Op comparison : {Op::Less, Op::Greater})
       if (words.contains(extremeName(comparison, type)))
         text += printExtreme(comparison, type);
+  }
   for (const Check &check : listChecks(dialect))
     if (words.contains(check.name))
       text += printCheck(dialect, check);

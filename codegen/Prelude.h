@@ -8,7 +8,8 @@ namespace costream {
 /// Such as "i32" or "f64".
 std::string suffixOf(Scalar type);
 
-/// The helper for `op` on integers of `type`, such as "add_i32".
+/// The helper for `op` on integers of `type`, such as "add_i32". The host also has `Min` and `Max`
+/// on floats.
 std::string helperName(Op op, Scalar type);
 
 /// The host's helper for `a < b ? a : b` or `a > b ? a : b` on floats, by `comparison`.
@@ -25,7 +26,8 @@ std::string divisorCheckName(Scalar type);
 /// Whether `code` names `double` or has a literal of that type, outside its `//` comments.
 bool usesDoubles(std::string_view code);
 
-/// What must come before `code`: the pragmas, and the helpers that it calls.
-std::string printPrelude(Dialect dialect, std::string_view code);
+/// What must come before `code`: the pragmas, and the helpers that it calls. `vectorises` says
+/// that the C++ compiler is to vectorise its loops.
+std::string printPrelude(Dialect dialect, std::string_view code, bool vectorises = false);
 
 } // namespace costream

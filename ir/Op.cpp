@@ -137,8 +137,9 @@ Computation floatComputation(Op op) {
   case Op::Divide: return lift<T>([](T a, T b) { return a / b; });
   case Op::Abs: return lift<T>([](T a) { return std::fabs(a); });
   case Op::Remainder: return lift<T>([](T a, T b) { return std::fmod(a, b); });
-  case Op::Min: return lift<T>([](T a, T b) { return std::fmin(a, b); });
-  case Op::Max: return lift<T>([](T a, T b) { return std::fmax(a, b); });
+  // Of two zeros, the library may give either.
+  case Op::Min: return lift<T>([](T a, T b) { return std::isnan(a) || b < a ? b : a; });
+  case Op::Max: return lift<T>([](T a, T b) { return std::isnan(a) || b > a ? b : a; });
   case Op::Fma: return lift<T>([](T a, T b, T c) { return std::fma(a, b, c); });
   case Op::CopySign: return lift<T>([](T a, T b) { return std::copysign(a, b); });
   case Op::Atan2: return lift<T>([](T a, T b) { return std::atan2(a, b); });

@@ -84,6 +84,7 @@ GeneratedFile makeNativeFile(Vectors vectors, std::string_view stem, std::string
                              std::string_view code, std::vector<std::string> flags) {
   const std::string_view name = core::unitOf(vectors).name;
   flags.emplace_back("-fvisibility=hidden");
+  flags.emplace_back("-fno-trapping-math"); // A loop may then compute both sides of a branch.
   for (const std::string_view feature : featuresOf(vectors))
     flags.push_back(fmt::format("-m{}", feature));
   if (vectors != Vectors::Basic) // Otherwise an unaligned load may be split in two.
@@ -101,7 +102,7 @@ namespace {1} {{
 {2}{3}
 }} // namespace {1}
 )",
-                      includes, name, printPrelude(Dialect::Cpp, code), code),
+                      includes, name, printPrelude(Dialect::Cpp, code, /*vectorises=*/true), code),
           std::move(flags)};
 }
 

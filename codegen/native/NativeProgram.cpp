@@ -32,6 +32,7 @@ NativeProgram printNativeProgram(const StreamGraph &graph, const Rates &rates,
     return program;
   Module module(Dialect::Cpp, diags, sites);
   module.declareGlobals(graph.globals);
+  module.fixGlobals();
   const NativeLoops loops = printNativeLoops(graph, loopedRegions, settings.vectors[0], module);
 
   for (const Vectors vectors : settings.vectors) {

@@ -130,12 +130,12 @@ COSTREAM_INLINE V vector_fabs(V a) {
 
 template <typename V>
 COSTREAM_INLINE V vector_fmin(V a, V b) {
-  return b != b ? a : a < b ? a : b; // NOLINT(misc-redundant-expression)
+  return a != a ? b : b < a ? b : a; // NOLINT(misc-redundant-expression)
 }
 
 template <typename V>
 COSTREAM_INLINE V vector_fmax(V a, V b) {
-  return b != b ? a : a > b ? a : b; // NOLINT(misc-redundant-expression)
+  return a != a ? b : b > a ? b : a; // NOLINT(misc-redundant-expression)
 }
 
 // An instruction's name suits every width, where the compilers' built-in functions do not.

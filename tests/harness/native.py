@@ -22,13 +22,8 @@ TYPES |= {"unsigned long": "u8", "float": "f4", "double": "f8"}
 FOR_ALL = ["a + b", "a * b", "-a", "a < b", "a == b ? a : b", "a >= b ? b : a", "(a > b) == 0"]
 FOR_INTEGERS = ["a / 7", "a % 8", "a / -1", "a / ((b & 7) + 1)", "a << b", "a >> b", "~a ^ b"]
 FOR_INTEGERS += ["table[a & 3]"]
-FOR_FLOATS = [
-    "a / b",
-    "fmod(a, b)",
-    "fmin(a, b) + 0",
-    "fmax(a, b) + 0",
-    "copysign(1, b == b ? b : 0)",
-]
+EXTREMES = ["fmin(a, b)", "fmax(a, b)", "fmin(fmax(a, -1), 0)"]
+FOR_FLOATS = ["a / b", "fmod(a, b)", "copysign(1, b == b ? b : 0)", *EXTREMES]
 FOR_FLOATS += [f"{f}(a)" for f in ("fabs", "sqrt", "floor", "ceil", "round", "trunc", "rint")]
 LIBRARY = "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp exp2 expm1 log log2"
 LIBRARY += " log10 log1p cbrt erf erfc"
@@ -73,9 +68,16 @@ def awkward_values(dtype: str) -> NDArray[Any]:
 
 
 def compare(
-    s: Session, types: dict[str, str], results: list[tuple[str, str, str]], fp: str
+    s: Session,
+    types: dict[str, str],
+    results: list[tuple[str, str, str]],
+    fp: str,
+    kind: str = " lanes of ",
 ) -> None:
-    """Each result is its type, the type of `a` and `b`, and an expression."""
+    """Each result is its type, the type of `a` and `b`, and an expression.
+
+    `kind` is what `explain` must say of the operator.
+    """
     names = {name: f"v{number}" for number, name in enumerate(types)}
     given = ", ".join(f"{name} {field}[2]" for name, field in names.items())
     made = ", ".join(f"{result} r{number}" for number, (result, _, _) in enumerate(results))
@@ -86,10 +88,11 @@ def compare(
     )
     s.write(
         "app.cos",
+        "extern float gain = 3; int shared;"
         f"composite Main(input stream<{given}> In, output stream<{made}> Out) {{"
         f"Out = Each(In) {{ work {{\n{work} }} }}; }}",
     )
-    expect_in(s.output("explain", "app.cos", "--target=cpu", f"--fp={fp}"), " lanes of ")
+    expect_in(s.output("explain", "app.cos", "--target=cpu", f"--fp={fp}"), kind)
     tokens = np.zeros(1200, [(field, types[name], 2) for name, field in names.items()])
     for name, field in names.items():
         pairs = np.array(list(itertools.product(awkward_values(types[name]), repeat=2)))
@@ -128,6 +131,15 @@ def operations(s: Session) -> None:
             if "8" in TYPES[to] + TYPES[name] or not wide_only
         ]
         compare(s, TYPES, results, "strict")
+
+
+def operations_in_loops(s: Session) -> None:
+    """An `extern` variable makes a looped kernel, and a written global a host operator."""
+    floats = {"float": "f4", "double": "f8"}
+    results = [(name, name, code) for name in floats for code in EXTREMES]
+    results += [("int", "float", "a > 0 ? gain * a : floor(b)")]
+    compare(s, floats, results, "strict", "looped")
+    compare(s, floats, [*results, ("int", "float", "shared += gain")], "strict", "'shared'")
 
 
 def library_functions(s: Session) -> None:
@@ -204,6 +216,7 @@ def from_python(s: Session) -> None:
 
 TESTS = (
     operations,
+    operations_in_loops,
     library_functions,
     large_firings,
     without_opencl,
