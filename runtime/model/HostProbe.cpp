@@ -4,6 +4,7 @@
 #include "runtime/model/Stopwatch.h"
 
 #include <array>
+#include <cmath>
 #include <condition_variable>
 #include <memory>
 #include <thread>
@@ -26,6 +27,16 @@ void addInTurn(int64_t rounds) {
 #pragma GCC unroll AdditionsPerRound
     for (int addition = 0; addition < AdditionsPerRound; ++addition)
       keep(sum += step);
+}
+
+/// On a busy machine, only a brief trial has the core to itself from start to end.
+double measureClock() {
+  constexpr int Trials = 100;
+  constexpr int64_t Rounds = 20'000;
+  double best = HUGE_VAL;
+  for (int trial = 0; trial < Trials; ++trial)
+    best = std::min(best, secondsTaken([] { addInTurn(Rounds); }));
+  return AdditionsPerRound * Rounds / best;
 }
 
 /// These keep a core's vector units full, so a second thread on it gains nothing.
@@ -109,7 +120,7 @@ void passBackAndForth(int64_t rounds) {
 
 HostSpeeds probeHost() {
   HostSpeeds speeds{.cores = availableCores()};
-  speeds.cycles = AdditionsPerRound * rateOf(addInTurn, 1000);
+  speeds.cycles = measureClock();
   speeds.scaling = measureScaling(speeds.cores);
   speeds.handOverSeconds = 0.5 / rateOf(passBackAndForth, 16);
   measureMemory(speeds);
