@@ -18,6 +18,10 @@ struct Load {
   double largestDeviceEdge = 0;
   double uploaded = 0;
   double downloaded = 0;
+  /// Over the edges that have buffers: their new bytes, and those that any batch leaves to the
+  /// next.
+  double freshBytes = 0;
+  double carriedBytes = 0;
   double hostCost = 0;
   double hostTasks = 0;
   double kernelCost = 0;
@@ -56,6 +60,10 @@ Load measure(const Plan &plan, const Topology &topology, bool hasDevice) {
       load.largestHostEdge = std::max(load.largestHostEdge, bytes);
     if (home.deviceSlots > 0)
       load.largestDeviceEdge = std::max(load.largestDeviceEdge, bytes);
+    if (const Edge &edge = plan.edges[id]; home.hostSlots + home.deviceSlots > 0) {
+      load.freshBytes += bytes;
+      load.carriedBytes += double(edge.peek - edge.pop) * double(edge.tokenSize);
+    }
     load.uploaded += home.isUploaded() ? bytes : 0;
     load.downloaded += home.isDownloaded() ? bytes : 0;
   }
@@ -177,6 +185,11 @@ double preferred(const Load &load, const BatchRequest &request) {
   return bound.iterations();
 }
 
+/// Each batch starts by copying what the windows overlap, which must stay a small part of its work.
+double fewestForOverlaps(const Load &load) {
+  return 4 * load.carriedBytes / std::max(load.freshBytes, 1.0);
+}
+
 /// Halves `size` until the devices have room for it, or a smaller batch would save next to nothing.
 double shrinkToRoom(double size, const Plan &plan, const Load &load, const BatchRequest &request) {
   constexpr double Slack = 1.5; // A slot also holds what carries over, and may have to grow.
@@ -192,7 +205,7 @@ double shrinkToRoom(double size, const Plan &plan, const Load &load, const Batch
 double chooseBatchSize(const Plan &plan, const Topology &topology, const BatchRequest &request) {
   const Load load = measure(plan, topology, request.device.has_value());
   const double most = mostThatFits(load, request);
-  double size = preferred(load, request) / request.largestShare;
+  double size = std::max(preferred(load, request) / request.largestShare, fewestForOverlaps(load));
   if (request.expansion && most >= 1)
     size = double(*request.expansion);
   else if (size > 1.0 / 16) // Near enough to keep the iterations whole.

@@ -1,6 +1,7 @@
 """Tests what is particular to `--target=cpu` and `--target=auto`. Needs python/ in PYTHONPATH."""
 
 import itertools
+import json
 import os
 import sys
 from pathlib import Path
@@ -164,6 +165,23 @@ def large_firings(s: Session) -> None:
         )
 
 
+def long_overlap(s: Session) -> None:
+    """A batch outgrows the tokens that it must copy from the one before."""
+    s.write(
+        "app.cos",
+        "composite Main(input stream<int x> In, output stream<int x> Out) { Out = Echo(In) {"
+        "work { Out[0].x = In[0].x + In[1000000].x; } window { In sliding(1000001, 1); } }; }",
+    )
+    s.output("app.cos", "--target=cpu")
+    report = json.loads(execute(["./app", "--bench=host", "--threads=1"], s.folder).stdout)
+    expect(report["expansion"] >= 2_000_000, True)
+    x = np.arange(6_000_000, dtype="i4")
+    x.tofile(s.folder / "in.bin")
+    execute(["./app", "--in=in.bin", "--out=out.bin"], s.folder)
+    want = x[:-1_000_000] + x[1_000_000:]
+    expect(np.array_equal(np.fromfile(s.folder / "out.bin", "i4"), want), True)
+
+
 def without_opencl(s: Session) -> None:
     fir = str(ROOT / "examples/fir.cos")
     s.output(fir, "--target=cpu", "--emit-dir=source")
@@ -219,6 +237,7 @@ TESTS = (
     operations_in_loops,
     library_functions,
     large_firings,
+    long_overlap,
     without_opencl,
     missing_instructions,
     from_python,
