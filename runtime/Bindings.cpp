@@ -64,7 +64,7 @@ public:
       throw UsageError(concat(direction_.flag, " needs a file name"));
   }
 
-  void bindDefaults(bool isLaunched) {
+  void bindDefaults(const Options &options) {
     for (Binding &binding : bindings_) {
       if (!binding.path.empty())
         continue;
@@ -76,7 +76,12 @@ public:
       } else if (portsOfMain() > 1) {
         throw UsageError(concat(describe(binding), " needs a file; give ", direction_.flag, " ",
                                 ports_[binding.port].name, "=FILE"));
-      } else if (!isLaunched && isatty(direction_.standardStream)) {
+      } else if (options.isLaunched && options.ranks != Options::Ranks::Off &&
+                 !direction_.isInput) {
+        throw UsageError(concat(describe(binding),
+                                " needs a file; give --out FILE, since mpirun drops what it "
+                                "cannot write to standard output"));
+      } else if (!options.isLaunched && isatty(direction_.standardStream)) {
         throw UsageError(concat(describe(binding), " needs a file; give ", direction_.flag,
                                 " FILE, or use a pipe"));
       } else {
@@ -156,7 +161,7 @@ std::vector<Binding> bind(List<Port> ports, const Options &options, const Direct
   for (const std::string &argument : direction.isInput ? options.inputs : options.outputs)
     binder.bind(argument);
   if (options.bench == Options::Bench::Off)
-    binder.bindDefaults(options.isLaunched);
+    binder.bindDefaults(options);
   std::vector<Binding> bindings =
       binder.take(direction.isInput ? options.inputFormat : options.outputFormat);
   if (direction.isInput && std::ranges::count(bindings, "-", &Binding::path) > 1)

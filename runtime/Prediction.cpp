@@ -17,6 +17,13 @@ PortHome homeOfPorts(const Options &options) {
   return options.bench == Options::Bench::Resident ? PortHome::Device : PortHome::Memory;
 }
 
+bool discardsOutputs(const Options &options) {
+  auto isNull = [](std::string_view output) {
+    return output.substr(output.find('=') + 1) == "/dev/null";
+  };
+  return !options.outputs.empty() && std::ranges::all_of(options.outputs, isNull);
+}
+
 std::unique_ptr<Site> findGpu(const Plan &plan) {
   try {
     return plan.openCL->find(plan, {.device = "gpu"});
@@ -37,7 +44,9 @@ std::string fasterDevice(const Plan &plan, const Options &options, const PortFil
   std::optional<double> length;
   if (files && options.bench == Options::Bench::Off) {
     length = lengthOfRun(plan, files, options.iterations.value_or(hasInput(plan) ? Forever : 1));
-    run.ports = length ? PortHome::Files : PortHome::Pipes;
+    run.ports = !length                    ? PortHome::Pipes
+                : discardsOutputs(options) ? PortHome::InputFiles
+                                           : PortHome::Files;
   }
   auto secondsAt = [&](const Scenario::Site &site) {
     return forecast(plan, run.onlyAt(plan, site)).seconds(length.value_or(double(Forever)));

@@ -8,7 +8,7 @@ namespace costream::runtime {
 namespace {
 
 /// One thread writes a file, and the kernel finds a page for each 4 KB.
-constexpr double CyclesPerWrittenByte = 1.5;
+constexpr double CyclesPerWrittenByte = 1;
 constexpr double CyclesPerPipedByte = 1;
 
 class Forecaster {
@@ -86,7 +86,7 @@ private:
     const bool isInput = isPort(plan_.nodes[edge.from]);
     const bool isOutput = isPort(plan_.nodes[edge.to]);
     const double bytes = bytesPerIteration(plan_, edge);
-    if (scenario_.ports == PortHome::Files && isInput)
+    if ((scenario_.ports == PortHome::Files || scenario_.ports == PortHome::InputFiles) && isInput)
       coreSeconds_ += 2 * bytes / host_.bytesOfOneCore;
     if (scenario_.ports == PortHome::Files && isOutput)
       weigh(bytes * CyclesPerWrittenByte / host_.cycles, "writing a file");

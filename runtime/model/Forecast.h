@@ -8,8 +8,8 @@
 
 namespace costream::runtime {
 
-/// Where the tokens of ports come from and go.
-enum class PortHome : uint8_t { Device, Memory, Files, Pipes };
+/// Where the tokens of ports come from and go. With `InputFiles`, the outputs are thrown away.
+enum class PortHome : uint8_t { Device, Memory, Files, InputFiles, Pipes };
 
 /// One way to run a plan.
 struct Scenario {

@@ -70,6 +70,10 @@ def choices(machine: Machine) -> None:
     expect(machine.runs_on_host(2_500_000, has_gpu=False), True)
     machine.set_speeds(bytes_of_all_cores=8e6, each_way_bytes=2e6)
     expect(machine.runs_on_host(2_500_000), True)
+    # Writing a file takes a cycle a byte, which hides a slow host. Throwing it away does not.
+    machine.set_speeds(bytes_of_all_cores=8e6, start_seconds=2, cycles=4e6)
+    expect(machine.runs_on_host(5_000_000), True)
+    expect("the host" in machine.run("--in=in.bin", "--out=/dev/null", "--threads=1")[1], False)
 
 
 def damaged_cache(machine: Machine) -> None:

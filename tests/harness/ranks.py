@@ -227,7 +227,7 @@ def host_functions_run_once(p: Programs, folder: Path) -> None:
 def pipes_stay_live(p: Programs, folder: Path) -> None:
     write_input(folder / "in.bin", 600)
     p.filter.run(["--in=in.bin", "--out=out.bin"], folder)
-    with running(Runner("ranks", [*mpirun(2), *p.filter.command]), folder) as process:
+    with running(Runner("ranks", [*mpirun(2), *p.filter.command, "--out=-"]), folder) as process:
         process.stdin.write((folder / "in.bin").read_bytes())
         want = (folder / "out.bin").read_bytes()
         expect(await_bytes(process.stdout.fileno(), want), want)
@@ -260,6 +260,7 @@ def a_failure_is_reported_once(p: Programs, folder: Path) -> None:
     for command, status, message in (
         ([*mpirun(3), *good, "--nonsense"], 2, "--nonsense"),
         ([*mpirun(3), *p.filter.command, "--in=none.bin", "--out=out.bin"], 1, "cannot open"),
+        ([*mpirun(3), *good[:-1]], 2, "give --out FILE"),
         ([*mpirun(3), *good[:-1], "--out=/dev/full"], 1, "No space left"),
         ([*mpirun(3), *good, "--set", "pole=-1"], 1, "filter.cos:14"),
         ([*mpirun(3), *good, "--set", "pole=-1", "--ranks=batches"], 1, "filter.cos:14"),
