@@ -7,9 +7,7 @@ model.py figures.json                               renders saved figures, on an
 The programs are those of unseen/. Measuring needs a GPU, and 4 GB in the temporary folder.
 """
 
-import argparse
 import json
-import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -21,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from commands import call, measure
-from tables import add_page_option, print_head, print_row, section, significant
+from tables import print_head, print_row, record_and_render, section, significant
 
 PROGRAMS = sorted((Path(__file__).resolve().parent / "unseen").glob("*.cos"))
 #: The flags of each way to run a program.
@@ -118,26 +116,12 @@ def print_placements(placements: Figures) -> None:
         print_row([f"10^{power}", *cells])
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("figures", type=Path, metavar="FIGURES.json")
-    parser.add_argument("--costreamc", type=Path, help="measure first, with this compiler")
-    add_page_option(parser)
-    options = parser.parse_args()
-    if options.figures.suffix != ".json":
-        parser.error("the name of the figures must end in .json")
-    try:
-        if options.costreamc:
-            record(options.costreamc.resolve(), options.figures)
-        figures = json.loads(options.figures.read_text())
-        with section(options.page, "model"):
-            print_rates(figures["rates"])
-            print_placements(figures["placements"])
-    except (RuntimeError, OSError, json.JSONDecodeError) as error:
-        sys.exit(f"model.py: {error}")
+def render(path: Path, page: Path | None) -> None:
+    figures = json.loads(path.read_text())
+    with section(page, "model"):
+        print_rates(figures["rates"])
+        print_placements(figures["placements"])
 
 
 if __name__ == "__main__":
-    main()
+    record_and_render(__doc__, record, render)

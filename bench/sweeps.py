@@ -8,10 +8,8 @@ Rendering prints a Markdown table, and draws figures.svg; with --page=docs/perfo
 rewrites that page's table and chart instead.
 """
 
-import argparse
 import json
 import math
-import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -25,7 +23,7 @@ from scipy import fft, signal
 import suite
 from chart import Panel, roofline_chart
 from commands import call, measure
-from tables import add_page_option, chart_path, print_head, print_row, section, significant
+from tables import chart_path, print_head, print_row, record_and_render, section, significant
 
 FOLDER = Path(__file__).resolve().parent / "sweeps"
 MEMORY_RATE, LOCAL_BYTES = 2986e9, 48 << 10
@@ -150,23 +148,5 @@ def render(path: Path, page: Path | None) -> None:
     chart_path(path, page, "sweeps").write_text(chart, encoding="utf-8")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("figures", type=Path, metavar="FIGURES.json")
-    parser.add_argument("--costreamc", type=Path, help="measure first, with this compiler")
-    add_page_option(parser)
-    options = parser.parse_args()
-    if options.figures.suffix != ".json":
-        parser.error("the name of the figures must end in .json")
-    try:
-        if options.costreamc:
-            record(options.costreamc.resolve(), options.figures)
-        render(options.figures, options.page)
-    except (RuntimeError, OSError, json.JSONDecodeError) as error:
-        sys.exit(f"sweeps.py: {error}")
-
-
 if __name__ == "__main__":
-    main()
+    record_and_render(__doc__, record, render)

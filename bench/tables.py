@@ -2,7 +2,9 @@
 
 import argparse
 import io
-from collections.abc import Iterator, Sequence
+import json
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from decimal import Decimal
 from pathlib import Path
@@ -52,3 +54,26 @@ def section(page: Path | None, name: str) -> Iterator[None]:
 def chart_path(figures: Path, page: Path | None, name: str) -> Path:
     """Beside the page, or else beside the figures."""
     return page.with_name(f"{name}.svg") if page else figures.with_suffix(".svg")
+
+
+def record_and_render(
+    description: str | None,
+    record: Callable[[Path, Path], None],
+    render: Callable[[Path, Path | None], None],
+) -> None:
+    """The whole of a script that saves figures with a compiler, and renders them into a page."""
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("figures", type=Path, metavar="FIGURES.json")
+    parser.add_argument("--costreamc", type=Path, help="measure first, with this compiler")
+    add_page_option(parser)
+    options = parser.parse_args()
+    if options.figures.suffix != ".json":
+        parser.error("the name of the figures must end in .json")
+    try:
+        if options.costreamc:
+            record(options.costreamc.resolve(), options.figures)
+        render(options.figures, options.page)
+    except (RuntimeError, OSError, json.JSONDecodeError) as error:
+        sys.exit(f"{parser.prog}: {error}")

@@ -35,7 +35,8 @@ std::unique_ptr<Site> findGpu(const Plan &plan) {
 } // namespace
 
 bool leavesDeviceOpen(const Plan &plan, const Options &options) {
-  return options.device == "auto" && plan.openCL && plan.nativeKernels.size() > 0;
+  return options.device == "auto" && options.division.shares.size() <= 1 && plan.openCL &&
+         plan.nativeKernels.size() > 0;
 }
 
 std::string fasterDevice(const Plan &plan, const Options &options, const PortFiles *files) {

@@ -9,8 +9,6 @@
 namespace costream::runtime {
 namespace {
 
-bool isKernel(const Task &task) { return task.kind == Task::Kind::Kernel; }
-
 std::unique_ptr<Site> findSite(const Plan &plan, const SiteRequest &request) {
   if (request.device == "host" || (request.device == "auto" && !plan.openCL)) {
     if (!plan.native)

@@ -5,6 +5,8 @@
 
 namespace costream::runtime {
 
+inline bool isKernel(const Task &task) { return task.kind == Task::Kind::Kernel; }
+
 struct Sites {
   std::vector<std::unique_ptr<Site>> all;
   std::vector<SiteSet> ofTask;

@@ -11,8 +11,6 @@ namespace {
 /// Bytes a second in each direction: about what shared memory and a 100 Gbit/s network both carry.
 constexpr double LinkSpeed = 10e9;
 
-bool isKernel(const Task &task) { return task.kind == Task::Kind::Kernel; }
-
 class Rostering {
 public:
   Rostering(const Plan &plan, const Sites &sites, int ranks, int cores)
