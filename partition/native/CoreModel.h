@@ -45,7 +45,5 @@ double cyclesPerCachedByte(int64_t footprint);
 
 /// For each byte that passes from one kernel to another, on top of its transposes.
 constexpr double cyclesPerPortByte = 0.1;
-/// For each operation that `estimateWork` counts in code that keeps its loops.
-constexpr double cyclesPerScalarOp = 0.35;
 
 } // namespace costream::core

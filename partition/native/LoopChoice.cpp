@@ -2,6 +2,7 @@
 
 #include "partition/Work.h"
 #include "partition/native/CoreModel.h"
+#include "runtime/model/Estimate.h"
 
 namespace costream {
 namespace {
@@ -15,7 +16,7 @@ constexpr double gainOfInterleaving = 0.9;
 
 LoopChoice chooseLoops(const StreamGraph &graph, const Region &region, Vectors vectors) {
   LoopChoice choice{.cycles = estimateWork(graph.nodes[region.nodes.front()].op->work) *
-                              core::cyclesPerScalarOp};
+                              runtime::CyclesPerOperation};
   if (!region.spread)
     return choice;
   int64_t sums = 0;

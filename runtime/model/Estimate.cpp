@@ -36,10 +36,6 @@ double secondsOnDevice(const Plan &plan, const Task &task, const DeviceSpeeds &d
   return seconds;
 }
 
-double overheadOnDevice(const Task &task, const DeviceSpeeds &device) {
-  return task.demands.count * device.launchSeconds;
-}
-
 double secondsOnHost(const Plan &plan, const Task &task, const HostSpeeds &host, int cores) {
   if (task.kind != Task::Kind::Kernel)
     return secondsOfOperations(task.cost, host);
@@ -54,7 +50,6 @@ double secondsOnHost(const Plan &plan, const Task &task, const HostSpeeds &host,
 }
 
 double secondsOfOperations(double operations, const HostSpeeds &host) {
-  constexpr double CyclesPerOperation = 0.35;
   return operations * CyclesPerOperation / host.cycles;
 }
 

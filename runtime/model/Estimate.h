@@ -6,13 +6,14 @@
 
 namespace costream::runtime {
 
+/// For each operation that the compiler counts in code that keeps its loops.
+constexpr double CyclesPerOperation = 0.35;
+
 /// The compiler chooses shapes by this too.
 double secondsOf(const Demand &demand, const DeviceSpeeds &device);
 
 /// Of a kernel task's launches, without their overheads.
 double secondsOnDevice(const Plan &plan, const Task &task, const DeviceSpeeds &device);
-/// What its launches cost for each batch, however small.
-double overheadOnDevice(const Task &task, const DeviceSpeeds &device);
 
 /// Of a host task, or of a kernel task's native code. Only the latter gains from more `cores`.
 double secondsOnHost(const Plan &plan, const Task &task, const HostSpeeds &host, int cores = 1);
