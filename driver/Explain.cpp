@@ -273,7 +273,7 @@ private:
                              load.tokensIn > 0 ? "in" : "out"));
     };
     if (region.kind == Region::Kind::Looped) {
-      const LoopChoice choice = chooseLoops(graph_, region, settings_.vectors[0]);
+      const LoopChoice choice = chooseLoops(program_.rates, region, settings_.vectors[0]);
       const std::string steps = !choice.steps.empty()
                                     ? fmt::format(", or the loops of its {} if a batch has few",
                                                   counted(std::ssize(region.spread->steps), "step"))

@@ -43,17 +43,18 @@ Demands ofSteps(const Spread &spread, double firings) {
 Demands ofFirings(const StreamGraph &graph, const Rates &rates, const Region &region) {
   const NodeId node = region.nodes.front();
   const Operator &op = *graph.nodes[node].op;
+  const auto firings = static_cast<double>(rates.repetitions[node]);
   runtime::Demand demand =
-      runtime::Demand{.arithmetic = device::slotsPerItem + estimateWork(op.work),
+      runtime::Demand{.arithmetic = device::slotsPerItem + region.work / firings,
                       .latency = device::slotsPerGroup / groupSizeOf(op, region.stagedBytes)}
-          .times(static_cast<double>(rates.repetitions[node]));
+          .times(firings);
   size_t port = 0;
   for (const EdgeId edge : llvm::concat<const EdgeId>(region.inputs, region.outputs)) {
     const double bytes = bytesPerIteration(graph, rates, edge);
     const bool isStaged = port < region.stagedBytes.size() && region.stagedBytes[port] > 0;
     device::WarpAccess access{.bytes = sizeof(float)};
     for (int lane = 0; lane < device::warpSize; ++lane)
-      access.addresses[lane] = lane * static_cast<int64_t>(bytes / double(rates.repetitions[node]));
+      access.addresses[lane] = lane * static_cast<int64_t>(bytes / firings);
     const bool isStore = port++ >= region.inputs.size();
     demand.bytes += bytes;
     if (isStaged)

@@ -69,6 +69,9 @@ Partition partition(const StreamGraph &graph, const Rates &rates, const Settings
   std::vector<Region> regions =
       formKernels(graph, rates, forms, onDevice, partOf, together, settings);
   shapeLoopedKernels(graph, regions, settings);
+  for (Region &region : regions)
+    if (region.kind == Region::Kind::Looped)
+      region.work = work[region.nodes.front()];
   if (settings.buildsNative())
     addVectorPlans(graph, rates, forms, regions, settings);
   addHostRegions(graph, together, regions);

@@ -27,7 +27,7 @@ struct Region {
   /// those that the target builds.
   std::shared_ptr<const Tiling> tiling;
   std::vector<std::shared_ptr<const VectorPlan>> vectorPlans;
-  /// What such a kernel has left to do in a steady iteration, in simple scalar operations.
+  /// What a kernel has left to do in a steady iteration, in simple scalar operations.
   double work = 0;
   /// The shape of a `Looped` kernel; null for a work-item for each firing.
   std::shared_ptr<const Spread> spread;

@@ -15,8 +15,8 @@ namespace {
 
 class LoopPrinter {
 public:
-  LoopPrinter(const StreamGraph &graph, Vectors vectors, Module &module)
-      : graph_(graph), vectors_(vectors), module_(module) {}
+  LoopPrinter(const StreamGraph &graph, const Rates &rates, Vectors vectors, Module &module)
+      : graph_(graph), rates_(rates), vectors_(vectors), module_(module) {}
 
   NativeLoops run(std::span<const Region *const> regions) {
     for (const Region *region : regions)
@@ -28,7 +28,7 @@ public:
 private:
   void add(const Region &region) {
     const NodeId node = region.nodes.front();
-    const LoopChoice choice = chooseLoops(graph_, region, vectors_);
+    const LoopChoice choice = chooseLoops(rates_, region, vectors_);
     const bool hasSteps = !choice.steps.empty();
     const Operator &op = region.frames ? region.frames->op : *graph_.nodes[node].op;
     const int64_t firings = region.frames ? region.frames->firings
@@ -84,6 +84,7 @@ private:
   }
 
   const StreamGraph &graph_;
+  const Rates &rates_;
   Vectors vectors_;
   Module &module_;
   NativeLoops result_;
@@ -94,9 +95,10 @@ private:
 
 } // namespace
 
-NativeLoops printNativeLoops(const StreamGraph &graph, std::span<const Region *const> regions,
-                             Vectors vectors, Module &module) {
-  return LoopPrinter(graph, vectors, module).run(regions);
+NativeLoops printNativeLoops(const StreamGraph &graph, const Rates &rates,
+                             std::span<const Region *const> regions, Vectors vectors,
+                             Module &module) {
+  return LoopPrinter(graph, rates, vectors, module).run(regions);
 }
 
 } // namespace costream

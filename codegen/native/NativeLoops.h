@@ -12,7 +12,8 @@ struct NativeLoops {
   std::vector<NativeKernel> kernels; ///< For each region. Their `cycles` are those of one tile.
 };
 
-NativeLoops printNativeLoops(const StreamGraph &graph, std::span<const Region *const> regions,
-                             Vectors vectors, Module &module);
+NativeLoops printNativeLoops(const StreamGraph &graph, const Rates &rates,
+                             std::span<const Region *const> regions, Vectors vectors,
+                             Module &module);
 
 } // namespace costream

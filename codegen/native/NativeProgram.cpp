@@ -33,7 +33,8 @@ NativeProgram printNativeProgram(const StreamGraph &graph, const Rates &rates,
   Module module(Dialect::Cpp, diags, sites);
   module.declareGlobals(graph.globals);
   module.fixGlobals();
-  const NativeLoops loops = printNativeLoops(graph, loopedRegions, settings.vectors[0], module);
+  const NativeLoops loops =
+      printNativeLoops(graph, rates, loopedRegions, settings.vectors[0], module);
 
   for (const Vectors vectors : settings.vectors) {
     NativeCode code(vectors, module.tables());

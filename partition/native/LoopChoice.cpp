@@ -12,11 +12,19 @@ constexpr double leastSharedCycles = 200'000;
 /// For each sum that no longer waits for the one before, up to four vectors of them.
 constexpr double gainOfInterleaving = 0.9;
 
+/// Steps have fixed bounds even where those of the firing's own loops depend on each other.
+double cyclesOfFiring(std::span<const LaneStep> steps, const Spread &spread) {
+  double work = 0;
+  for (const LaneStep &step : steps)
+    work += double(step.items) * estimateWork(step.code);
+  return work / double(spread.firings) * runtime::CyclesPerOperation;
+}
+
 } // namespace
 
-LoopChoice chooseLoops(const StreamGraph &graph, const Region &region, Vectors vectors) {
-  LoopChoice choice{.cycles = estimateWork(graph.nodes[region.nodes.front()].op->work) *
-                              runtime::CyclesPerOperation};
+LoopChoice chooseLoops(const Rates &rates, const Region &region, Vectors vectors) {
+  const auto firings = double(rates.repetitions[region.nodes.front()]);
+  LoopChoice choice{.cycles = region.work / firings * runtime::CyclesPerOperation};
   if (!region.spread)
     return choice;
   int64_t sums = 0;
@@ -24,6 +32,7 @@ LoopChoice chooseLoops(const StreamGraph &graph, const Region &region, Vectors v
     choice.steps.push_back(shapeForLanes(*region.spread, step, vectors));
     sums = std::max(sums, choice.steps.back().sumsInFlight);
   }
+  choice.cycles = std::min(choice.cycles, cyclesOfFiring(choice.steps, *region.spread));
   if (sums > 0) {
     choice.hasPlainCode = false;
     choice.cycles /=

@@ -1,6 +1,7 @@
 // How an operator that keeps its loops runs on a CPU.
 #pragma once
 
+#include "ir/Rates.h"
 #include "partition/Region.h"
 #include "partition/native/NestLanes.h"
 
@@ -15,6 +16,6 @@ struct LoopChoice {
 };
 
 /// Needs a `Looped` region.
-LoopChoice chooseLoops(const StreamGraph &graph, const Region &region, Vectors vectors);
+LoopChoice chooseLoops(const Rates &rates, const Region &region, Vectors vectors);
 
 } // namespace costream

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -182,6 +183,34 @@ def long_overlap(s: Session) -> None:
     expect(np.array_equal(np.fromfile(s.folder / "out.bin", "i4"), want), True)
 
 
+def dependent_bounds(s: Session) -> None:
+    """Butterflies cost a few cycles a token in each level, not the product of their bounds."""
+    s.write(
+        "app.cos",
+        """extern float gain = 2;
+        composite Main(input stream<float x> In, output stream<float x> Out) {
+          Out = Levels(In) {
+            work {
+              for (int i = 0; i < N; i++) Out[i].x = gain * In[i].x;
+              for (int half = 1; half < N; half *= 2)
+                for (int k = 0; k < N; k += 2 * half)
+                  for (int j = 0; j < half; j++) {
+                    float a = Out[k + j].x, b = Out[k + j + half].x;
+                    Out[k + j].x = a + b;
+                    Out[k + j + half].x = a - b;
+                  }
+            }
+            window { In tumbling(N); Out tumbling(N); }
+          };
+        }""",
+    )
+    for flags in (["-DN=512", "--disable=parallel-loops"], ["-DN=16384"]):
+        said = s.output("explain", "app.cos", "--target=cpu", *flags)
+        (cycles,) = re.findall(r"about ([\d.]+) cycles", said)
+        if not 10 < float(cycles) < 300:
+            raise Failure(said)
+
+
 def without_opencl(s: Session) -> None:
     fir = str(ROOT / "examples/fir.cos")
     s.output(fir, "--target=cpu", "--emit-dir=source")
@@ -238,6 +267,7 @@ TESTS = (
     library_functions,
     large_firings,
     long_overlap,
+    dependent_bounds,
     without_opencl,
     missing_instructions,
     from_python,
