@@ -52,6 +52,11 @@ std::string printCall(std::string_view function, std::span<const std::string> op
 std::string printConversion(Dialect dialect, Scalar to, Scalar from, const std::string &operand) {
   if (to == from)
     return operand;
+  // NVIDIA's compiler sees through a cast, and moves what follows it into the high half of 64 bits,
+  // where ptxas 13.0 loses added constants.
+  if (dialect == Dialect::OpenCL && !isFloat(from) && !isFloat(to) && sizeOf(from) == 8 &&
+      sizeOf(to) < 8)
+    return printCall(fmt::format("convert_{}", typeName(dialect, to)), {&operand, 1});
   if (isFloat(to) || !isFloat(from))
     return fmt::format("(({}){})", typeName(dialect, to), operand);
   const Scalar wide = sizeOf(to) < 4 ? Scalar::I32 : to;

@@ -2,10 +2,25 @@
 
 #include "codegen/Dialect.h"
 
+#include <llvm/Support/MathExtras.h>
+
 namespace costream {
 namespace {
 
 constexpr size_t maxUnrolledTerms = 1024;
+
+/// NVIDIA's compiler evaluates a signed `a + id * b` in the high half of 64 bits, where ptxas 13.0
+/// takes `a` for zero: it confuses two such offsets, and merges accesses that are not aligned.
+/// Unsigned offsets stay in the low half, as do those that shift or divide.
+std::string_view offsetType(std::span<const int64_t> offsets, IndexFormula::Digit rounds,
+                            Padding padding) {
+  std::optional<IndexFormula> formula = fitIndexFormula(offsets);
+  if (!formula || padding.gap > 0)
+    return "int";
+  formula->append(rounds);
+  const int64_t stride = formula->digits.size() == 1 ? formula->digits[0].weight : 0;
+  return stride == 0 || llvm::isPowerOf2_64(stride) ? "int" : "uint";
+}
 
 } // namespace
 
@@ -112,9 +127,9 @@ std::string TileWriter::printAddress(const Phase &phase, const Access &access, i
   Base &base = entry->second;
   if (isNew) {
     base = {freshName("at"), first};
-    const std::string offset =
-        printSeries(access.offsets, "item", {phase.steps, phase.stepBytes(buffer)});
-    line("const int {} = {};", base.name, padded(offset, buffer.padding));
+    const IndexFormula::Digit rounds{phase.steps, phase.stepBytes(buffer)};
+    line("const {} {} = {};", offsetType(access.offsets, rounds, buffer.padding), base.name,
+         padded(printSeries(access.offsets, "item", rounds), buffer.padding));
   }
   return plus(base.name, first - base.firstAddress - origin);
 }

@@ -119,7 +119,7 @@ private:
       return;
     out_.line("const long period = first_tile * {} + tile * {}L + item / {} * {};",
               region_.tiling->periods, tiling_.periods, form.instances, phase.stepPeriods);
-    out_.line("const int early_period = min(period, 1L << 30);");
+    out_.line("const int early_period = convert_int(min(period, 1L << 30));");
   }
 
   void printLoad(const Phase &phase, const Access &access, std::vector<std::string> &values) {

@@ -14,6 +14,7 @@ namespace costream {
 namespace {
 
 using testing::AllOf;
+using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Not;
 
@@ -48,6 +49,17 @@ TEST(Dialect, LiteralsKeepTheirTypeAndBits) {
   EXPECT_EQ(print(Value::ofInteger(Scalar::I32, INT32_MIN)), "(-2147483647 - 1)");
   EXPECT_EQ(print(Value::ofInteger(Scalar::U64, -1)), "18446744073709551615ul");
   EXPECT_EQ(print(Value::ofInteger(Scalar::I8, 200)), "((char)-56)");
+}
+
+TEST(Dialect, KernelsNarrowSixtyFourBitsByACallThatNvidiaLeavesAlone) {
+  auto convert = [](Scalar to, Scalar from) {
+    const std::string operand = "x";
+    return printOp(Dialect::OpenCL, Op::Convert, to, from, {&operand, 1});
+  };
+  EXPECT_EQ(convert(Scalar::I32, Scalar::I64), "convert_int(x)");
+  EXPECT_EQ(convert(Scalar::U8, Scalar::U64), "convert_uchar(x)");
+  EXPECT_EQ(convert(Scalar::I16, Scalar::I32), "((short)x)");
+  EXPECT_EQ(convert(Scalar::F32, Scalar::I64), "((float)x)");
 }
 
 TEST(Dialect, OnlyParenthesesAroundTheWholeAreDropped) {
@@ -99,6 +111,17 @@ TEST(IndexFormula, PrintsATransposeByItsDigits) {
   const std::vector<int64_t> values{7, 10, 8, 11, 9, 12};
   EXPECT_EQ(fitIndexFormula(values).value_or(IndexFormula{}).print("i"),
             "7 + i % 2 * 3 + i / 2 * 1");
+}
+
+TEST(TiledKernel, OffsetsThatNvidiaWouldMultiplyInSixtyFourBitsAreUnsigned) {
+  auto kernels = [](int stride) {
+    return generated(Source::filter(fmt::format("work {{ Out[0].x = In[1].x * In[2].x; }}"
+                                                "window {{ In tumbling({}); Out tumbling(1); }}",
+                                                stride)),
+                     "kernels.cl");
+  };
+  EXPECT_THAT(kernels(5), ContainsRegex(R"(const uint at_[0-9]+ = 4 \+ item \* [0-9]+;)"));
+  EXPECT_THAT(kernels(4), Not(HasSubstr("const uint at_")));
 }
 
 TEST(LoopedKernel, KeepsNamesAndLinesAndChecksNothingThatIsProved) {
