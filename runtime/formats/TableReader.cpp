@@ -60,11 +60,11 @@ private:
       dialect_->warnings.push_back({"this row is read as data; if it only numbers the columns, "
                                     "remove it (in pandas, header=False)",
                                     rowsOf(text)[0].line});
-    skip(dialect_->start);
+    skipBytes(dialect_->start);
     return true;
   }
 
-  void skip(size_t size) {
+  void skipBytes(size_t size) {
     line_ += std::ranges::count(source_.pending().substr(0, size), '\n');
     source_.consume(size);
   }
@@ -100,7 +100,7 @@ private:
     if (cell->endsRow)
       endRow(/*isComment=*/source_.pending().substr(0, cell->length).find('#') !=
              std::string::npos);
-    skip(cell->length);
+    skipBytes(cell->length);
     return true;
   }
 
@@ -161,7 +161,7 @@ private:
       takeColumns();
     else
       noteEmptyRow(hasSeparators);
-    skip(length);
+    skipBytes(length);
     return true;
   }
 
