@@ -22,7 +22,7 @@ template <typename Choose>
 std::vector<SiteSet> mapKernels(const Plan &plan, Choose choose) {
   std::vector<SiteSet> sites(plan.tasks.size());
   for (size_t task = 0; task < sites.size(); ++task)
-    if (plan.tasks[task].kind == Task::Kind::Kernel)
+    if (isKernel(plan.tasks[task]))
       sites[task] = choose(task);
   return sites;
 }
@@ -162,9 +162,8 @@ Assignment assignKernels(const Plan &plan, const SiteList &sites, const SiteRequ
   // Measuring takes a second the first time, so it waits until there is something to decide.
   const bool areAlike = std::ranges::all_of(
       sites, [&](const std::unique_ptr<Site> &site) { return site->name == sites[0]->name; });
-  const bool hasState = std::ranges::any_of(plan.tasks, [&](const Task &task) {
-    return task.kind == Task::Kind::Kernel && carriesState(plan, task);
-  });
+  const bool hasState = std::ranges::any_of(
+      plan.tasks, [&](const Task &task) { return isKernel(task) && carriesState(plan, task); });
   const bool areSharesKnown =
       !division.shares.empty() || (areAlike && division.kind != Division::Kind::Graph);
   if (sites.size() > 1 && (hasState || !areSharesKnown))

@@ -69,7 +69,7 @@ Load measure(const Plan &plan, const Topology &topology, bool hasDevice) {
   }
   double scratchBytes = 0;
   for (const Task &task : plan.tasks) {
-    if (task.kind == Task::Kind::Kernel && hasDevice) {
+    if (isKernel(task) && hasDevice) {
       const Kernel &kernel = plan.kernels[task.kernel];
       const double tiles = tilesPerIteration(plan, task, portsOf(plan, task));
       const double items = tiles * itemsPerTile(plan, kernel);
@@ -82,7 +82,7 @@ Load measure(const Plan &plan, const Topology &topology, bool hasDevice) {
       load.kernelCost += task.cost;
       load.mostWorkItems = std::max(load.mostWorkItems, items);
       load.iterationsPerWorkItem += task.cost / items;
-    } else if (task.kind == Task::Kind::Kernel && plan.nativeKernels.size() > 0) {
+    } else if (isKernel(task) && plan.nativeKernels.size() > 0) {
       const NativeKernel &kernel = plan.nativeKernels[task.kernel];
       const double tiles = tilesPerIteration(plan, task, plan.kernelPorts[kernel.ports]);
       load.nativeCycles += kernel.cycles;

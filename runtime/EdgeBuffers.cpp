@@ -32,7 +32,7 @@ void EdgeBuffers::make(Request request) {
     sizing_.push_back(sizeSlots(id));
   for (size_t task = 0; task < plan_.tasks.size(); ++task)
     for (size_t site = 0; site < sites_.all.size(); ++site)
-      if (plan_.tasks[task].kind == Task::Kind::Kernel && sites_.ofTask[task][site])
+      if (isKernel(plan_.tasks[task]) && sites_.ofTask[task][site])
         for (const KernelPort &port : sites_.all[site]->portsOf(plan_.tasks[task]))
           sizing_[port.edge].margin += 2 * port.reach;
   for (int32_t id = 0; id < std::ssize(plan_.edges); ++id) {

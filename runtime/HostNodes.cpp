@@ -1,6 +1,7 @@
 #include "runtime/HostNodes.h"
 
 #include "runtime/Routers.h"
+#include "runtime/Topology.h"
 
 #include <cstring>
 #include <utility>
@@ -57,7 +58,7 @@ std::vector<std::span<std::byte>> HostNodes::kernelMemory() const {
   std::vector<std::span<std::byte>> blocks{{globals_.data(), size_t(plan_.globalBytes)}};
   for (const Task &task : plan_.tasks)
     for (const int32_t id : plan_.indices[task.nodes])
-      if (task.kind == Task::Kind::Kernel && instances_[id].state)
+      if (isKernel(task) && instances_[id].state)
         blocks.emplace_back(instances_[id].state.get(),
                             plan_.operators[plan_.nodes[id].index].stateSize);
   return blocks;

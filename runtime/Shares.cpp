@@ -10,14 +10,14 @@ std::vector<int64_t> Shares::bytesToKeep(const Counts &fired,
   std::vector<int64_t> keep;
   keep.reserve(plan_.edges.size());
   for (const Edge &edge : plan_.edges) {
-    const bool isTiled = plan_.tasks[topology_.taskOf[edge.to]].kind == Task::Kind::Kernel;
+    const bool isTiled = isKernel(plan_.tasks[topology_.taskOf[edge.to]]);
     keep.push_back(isTiled             ? INT64_MAX
                    : finished[edge.to] ? bytesPushed(edge, fired)
                                        : bytesPopped(edge, fired));
   }
   for (int32_t task = int32_t(plan_.tasks.size()) - 1; task >= 0; --task)
     for (int32_t site = 0; site < std::ssize(sites_.all); ++site)
-      if (plan_.tasks[task].kind == Task::Kind::Kernel && sites_.ofTask[task][site])
+      if (isKernel(plan_.tasks[task]) && sites_.ofTask[task][site])
         keepForTiles(site, task, fired, finished, keep);
   return keep;
 }
@@ -101,7 +101,7 @@ void Shares::findShare(int32_t site, const Batch &batch, Share &share) const {
   share.read.assign(plan_.edges.size(), {});
   share.kept.assign(plan_.edges.size(), {});
   for (int32_t task = int32_t(plan_.tasks.size()) - 1; task >= 0; --task)
-    if (plan_.tasks[task].kind == Task::Kind::Kernel && sites_.ofTask[task][site])
+    if (isKernel(plan_.tasks[task]) && sites_.ofTask[task][site])
       findTiles(site, task, batch, share);
 }
 

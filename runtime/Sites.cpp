@@ -87,6 +87,24 @@ double Sites::largestShare() const {
   return std::ranges::max(speeds) / std::accumulate(speeds.begin(), speeds.end(), 0.0);
 }
 
+std::string Sites::dropIdle() {
+  const SiteSet used = std::reduce(ofTask.begin(), ofTask.end(), SiteSet(), std::bit_or());
+  Sites kept{.ofTask = std::vector<SiteSet>(ofTask.size())};
+  std::string dropped;
+  for (size_t site = 0; site < all.size(); ++site) {
+    if (!used[site]) {
+      dropped += concat(dropped.empty() ? "" : " and ", all[site]->name);
+      continue;
+    }
+    for (size_t task = 0; task < ofTask.size(); ++task)
+      kept.ofTask[task][kept.all.size()] = ofTask[task][site];
+    kept.all.push_back(std::move(all[site]));
+    kept.speeds.push_back(speeds[site]);
+  }
+  *this = std::move(kept);
+  return dropped;
+}
+
 std::string Sites::names() const {
   std::string text;
   for (const std::unique_ptr<Site> &site : all)
@@ -105,22 +123,11 @@ std::string Sites::description() const {
 Sites chooseSites(const Plan &plan, const SiteRequest &request) {
   const bool hasKernels = std::ranges::any_of(plan.tasks, isKernel);
   std::vector<std::unique_ptr<Site>> found = findSites(plan, request, hasKernels);
-  Sites sites{.ofTask = std::vector<SiteSet>(plan.tasks.size())};
   if (!hasKernels)
-    return sites;
-  const auto [sitesOfTask, shares] = assignKernels(plan, found, request);
-  const SiteSet used =
-      std::reduce(sitesOfTask.begin(), sitesOfTask.end(), SiteSet(), std::bit_or());
-  for (size_t site = 0; site < found.size(); ++site) {
-    if (!used[site]) {
-      sites.idle += concat(sites.idle.empty() ? "" : " and ", found[site]->name);
-      continue;
-    }
-    for (size_t task = 0; task < plan.tasks.size(); ++task)
-      sites.ofTask[task][sites.all.size()] = sitesOfTask[task][site];
-    sites.all.push_back(std::move(found[site]));
-    sites.speeds.push_back(shares[site]);
-  }
+    return {.ofTask = std::vector<SiteSet>(plan.tasks.size())};
+  auto [sitesOfTask, shares] = assignKernels(plan, found, request);
+  Sites sites{std::move(found), std::move(sitesOfTask), std::move(shares)};
+  sites.idle = sites.dropIdle();
   return sites;
 }
 

@@ -5,8 +5,6 @@
 
 namespace costream::runtime {
 
-inline bool isKernel(const Task &task) { return task.kind == Task::Kind::Kernel; }
-
 struct Sites {
   std::vector<std::unique_ptr<Site>> all;
   std::vector<SiteSet> ofTask;
@@ -21,6 +19,8 @@ struct Sites {
   bool haveRoomFor(int64_t bytes) const;
   /// Of a batch, the most that one site takes of a task that it shares; 1 if none is shared.
   double largestShare() const;
+  /// Drops the sites that have no task, and gives their names.
+  std::string dropIdle();
   /// For `--bench` and libraries: the sites' names, or "host".
   std::string names() const;
   /// What follows "running on".

@@ -54,6 +54,8 @@ struct Topology {
 
 std::vector<int32_t> tasksOfNodes(const Plan &plan);
 
+inline bool isKernel(const Task &task) { return task.kind == Task::Kind::Kernel; }
+
 inline bool isPort(const Node &node) {
   return node.kind == Node::Kind::Input || node.kind == Node::Kind::Output;
 }

@@ -36,17 +36,16 @@ double secondsOnDevice(const Plan &plan, const Task &task, const DeviceSpeeds &d
   return seconds;
 }
 
-double secondsOnHost(const Plan &plan, const Task &task, const HostSpeeds &host, int cores) {
+double secondsOnHost(const Plan &plan, const Task &task, const HostSpeeds &host) {
   if (task.kind != Task::Kind::Kernel)
     return secondsOfOperations(task.cost, host);
   if (plan.nativeKernels.size() == 0)
-    return secondsOfOperations(task.cost, host) / host.workOf(cores);
+    return secondsOfOperations(task.cost, host);
   const NativeKernel &kernel = plan.nativeKernels[task.kernel];
   double bytes = 0;
   for (const KernelPort &port : plan.kernelPorts[kernel.ports])
     bytes += bytesPerIteration(plan, plan.edges[port.edge]);
-  return overlapped({kernel.cycles / host.cycles, bytes / host.bytesOfOneCore}) /
-         host.workOf(cores);
+  return overlapped({kernel.cycles / host.cycles, bytes / host.bytesOfOneCore});
 }
 
 double secondsOfOperations(double operations, const HostSpeeds &host) {

@@ -15,8 +15,8 @@ double secondsOf(const Demand &demand, const DeviceSpeeds &device);
 /// Of a kernel task's launches, without their overheads.
 double secondsOnDevice(const Plan &plan, const Task &task, const DeviceSpeeds &device);
 
-/// Of a host task, or of a kernel task's native code. Only the latter gains from more `cores`.
-double secondsOnHost(const Plan &plan, const Task &task, const HostSpeeds &host, int cores = 1);
+/// Of a host task, or of a kernel task's native code, on one core.
+double secondsOnHost(const Plan &plan, const Task &task, const HostSpeeds &host);
 
 /// Of scalar code on one core.
 double secondsOfOperations(double operations, const HostSpeeds &host);

@@ -122,7 +122,7 @@ private:
 Scenario Scenario::onlyAt(const Plan &plan, const Site &site) const {
   Scenario scenario{host, threads, ports, {site}};
   for (const Task &task : plan.tasks)
-    scenario.sitesOfTask.emplace_back(task.kind == Task::Kind::Kernel ? 1 : 0);
+    scenario.sitesOfTask.emplace_back(isKernel(task) ? 1 : 0);
   return scenario;
 }
 

@@ -185,21 +185,6 @@ private:
   CrossingFinder findCrossing_;
 };
 
-Sites onlyFor(const std::vector<bool> &here, Sites sites) {
-  Sites kept{.ofTask = std::vector<SiteSet>(here.size())};
-  for (size_t site = 0; site < sites.all.size(); ++site) {
-    bool isUsed = false;
-    for (size_t task = 0; task < here.size(); ++task)
-      if (here[task] && sites.ofTask[task][site])
-        kept.ofTask[task][kept.all.size()] = isUsed = true;
-    if (isUsed) {
-      kept.all.push_back(std::move(sites.all[site]));
-      kept.speeds.push_back(sites.speeds[site]);
-    }
-  }
-  return kept;
-}
-
 } // namespace
 
 Tiling tilingAt(const Plan &plan, const Sites &sites, size_t site) {
@@ -214,7 +199,10 @@ Tiling tilingAt(const Plan &plan, const Sites &sites, size_t site) {
 
 void moveElsewhere(const Plan &plan, Sites &sites, const std::vector<bool> &here,
                    Messenger &messenger, CrossingFinder findCrossing, std::vector<Tiling> tilings) {
-  sites = onlyFor(here, std::move(sites));
+  for (size_t task = 0; task < here.size(); ++task)
+    if (!here[task])
+      sites.ofTask[task].reset();
+  sites.dropIdle();
   if (tilings.empty())
     tilings.emplace_back(here.size());
   else if (tilings.size() == 1) // Only sites that share a kernel keep nothing between batches.

@@ -119,7 +119,7 @@ private:
     double seconds = 0;
     for (size_t task = 0; task < plan_.tasks.size(); ++task)
       if (roster_.rankOfTask[task] == self_)
-        seconds += secondsOnHost(plan_, plan_.tasks[task], {}, availableCores());
+        seconds += secondsOnHost(plan_, plan_.tasks[task], {});
     double batchesInIteration = seconds / AmpleSeconds;
     for (const Edge &edge : plan_.edges)
       if (isCut(edge))
